@@ -1,0 +1,1 @@
+"""From a file, a download or a generator to `Ratings`."""

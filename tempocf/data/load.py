@@ -1,0 +1,103 @@
+"""From the `data` block of a config to `Ratings`."""
+
+import logging
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tempocf.data.catalogue import CATALOGUE, DataSet
+from tempocf.data.filters import apply_filters
+from tempocf.data.ordering import apply_repeats, time_order
+from tempocf.data.ratings import LATEST, Events, Ratings
+from tempocf.data.reading.columns import PAIRS, RATINGS, TITLES
+from tempocf.data.reading.table import read_table
+from tempocf.data.settings import SYNTHETIC, DataSettings
+from tempocf.data.synthetic import synthetic_rows
+from tempocf.support.errors import InputError, suggest
+from tempocf.support.files import sha256_of
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Loaded:
+    ratings: Ratings
+    # The catalogue name, if the source is that very set, by whatever path it came.
+    identity: str | None
+    reading: dict[str, str]
+    notes: list[str]
+    duplicates: int
+
+
+def ensure_downloaded(data_set: DataSet) -> Path:
+    if not data_set.is_intact():
+        from tempocf.data.download import download
+
+        if data_set.path.exists():
+            log.warning("%s does not match its hash, so it must be fetched again.", data_set.path)
+        download(data_set)
+    return data_set.path
+
+
+def load(settings: DataSettings, frame: Any = None) -> Loaded:
+    """Read the settings' source, or else the given polars or pandas frame."""
+    rows, identity, reading, notes = _unordered_rows(settings, frame)
+    read = len(rows)
+    order = time_order(rows, settings.ties)
+    # Column by column, so that a large table is never held twice.
+    fields = dict(vars(rows))
+    del rows
+    for name in ("user", "item", "time", "rating"):
+        fields[name] = fields[name][order]
+    ordered = Ratings(**fields)
+    if duplicates := read - len(ordered):
+        notes.append(f"Identical rows counted once: {duplicates:,} removed.")
+    ratings = apply_filters(apply_repeats(ordered, settings), settings)
+    if len(ratings) == 0:
+        raise InputError(f"{settings.source}: no ratings are left after the data filters")
+    if len(ratings) < len(ordered):
+        notes.append(f"The repeats rule and the filters kept {len(ratings):,} of {len(ordered):,} ratings.")
+    return Loaded(ratings, identity, reading, notes, duplicates)
+
+
+def _unordered_rows(settings: DataSettings, frame: Any) -> tuple[Ratings, str | None, dict[str, str], list[str]]:
+    if frame is None and settings.source == SYNTHETIC:
+        return synthetic_rows(settings.synthetic), None, {"layout": "synthetic"}, []
+    named = CATALOGUE.get(settings.source) if frame is None else None
+    path = ensure_downloaded(named) if named else Path(settings.source)
+    if frame is None and not path.exists():
+        hint = "" if path.suffix or len(path.parts) > 1 else f"; {suggest(path.name, [*CATALOGUE, SYNTHETIC])}"
+        raise InputError(f"{settings.source}: no such file or data set{hint}")
+    if named and named.name == "eachmovie":
+        settings = settings.model_copy(update={"format": "eachmovie"})
+    table = read_table(path if frame is None else frame, RATINGS, settings)
+    rows = Ratings(user_ids=table.ids["user"], item_ids=table.ids["item"], **table.columns)
+    identity = _identify(path, named, len(rows)) if frame is None else None
+    return rows.compact() if settings.on_bad_row == "drop" else rows, identity, table.reading, table.notes
+
+
+def _identify(path: Path, named: DataSet | None, rows: int) -> str | None:
+    if named:
+        return named.name if named.rows in (None, rows) else None
+    if not path.is_file() or path.stat().st_size > CATALOGUE["ml-1m"].size_limit:
+        return None
+    digest = sha256_of(path)
+    return next((name for name, data_set in CATALOGUE.items() if data_set.ratings_sha256 == digest), None)
+
+
+def load_pairs(source: Any, settings: DataSettings) -> Events:
+    """Rows to predict, in their own order. A row with no time has the time `LATEST`."""
+    table = read_table(source, PAIRS, settings)
+    for note in table.notes:
+        log.warning("%s", note)
+    columns = {"time": np.full(len(table.columns["user"]), LATEST)} | table.columns
+    return Events(user_ids=table.ids["user"], item_ids=table.ids["item"], **columns)
+
+
+def load_titles(path: Path) -> dict[str, str]:
+    table = read_table(path, TITLES, DataSettings(source=str(path), on_bad_row="drop"))
+    for note in table.notes:
+        log.warning("%s: %s", path, note)
+    return dict(zip(*(table.ids[role].gather(table.columns[role]) for role in ("item", "title")), strict=True))

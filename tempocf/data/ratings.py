@@ -1,0 +1,126 @@
+"""The tables that everything above the reader works on: integer codes, with ids kept at the edges."""
+
+import hashlib
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+SECOND = 10**9
+DAY = 86_400 * SECOND
+# The time of an event that has none: after all history.
+LATEST = np.iinfo(np.int64).max
+
+Rows = np.ndarray | slice
+
+
+@dataclass(frozen=True, eq=False)
+class Events:
+    """Who met which item when, with no rating: all that a model is shown of the rows that it must predict.
+
+    `user` and `item` are int32 positions in `user_ids` and `item_ids`; `time` is int64 Unix nanoseconds.
+    """
+
+    user: np.ndarray
+    item: np.ndarray
+    time: np.ndarray
+    user_ids: pl.Series
+    item_ids: pl.Series
+
+    def __len__(self) -> int:
+        return len(self.user)
+
+    @property
+    def n_users(self) -> int:
+        return len(self.user_ids)
+
+    @property
+    def n_items(self) -> int:
+        return len(self.item_ids)
+
+    def take(self, rows: Rows) -> Self:
+        return replace(self, user=self.user[rows], item=self.item[rows], time=self.time[rows])
+
+    def continuing(self, earlier: "Events") -> Self:
+        """Recode so that `earlier`'s ids keep their codes, and new ids follow them."""
+        user, user_ids = _continue_codes(self.user, self.user_ids, earlier.user_ids)
+        item, item_ids = _continue_codes(self.item, self.item_ids, earlier.item_ids)
+        return replace(self, user=user, item=item, user_ids=user_ids, item_ids=item_ids)
+
+    def compact(self) -> Self:
+        """Recode without the ids that have no row."""
+        user, user_ids = _compact_codes(self.user, self.user_ids)
+        item, item_ids = _compact_codes(self.item, self.item_ids)
+        return replace(self, user=user, item=item, user_ids=user_ids, item_ids=item_ids)
+
+    def pair_keys(self) -> np.ndarray:
+        return self.user.astype(np.int64) << 32 | self.item
+
+
+@dataclass(frozen=True, eq=False)
+class Ratings(Events):
+    """Events in time order, each with a finite float32 rating. Nothing writes to the arrays."""
+
+    rating: np.ndarray
+
+    def take(self, rows: Rows) -> Self:
+        return replace(super().take(rows), rating=self.rating[rows])
+
+    def without_ratings(self) -> Events:
+        return Events(self.user, self.item, self.time, self.user_ids, self.item_ids)
+
+    def merged(self, newer: "Ratings") -> "Ratings":
+        """Add rows whose codes continue these. At equal times they come last."""
+        places = np.searchsorted(self.time, newer.time, "right")
+        in_order = len(newer) == 0 or places[0] == len(self)
+        columns = {}
+        for name in ("user", "item", "time", "rating"):
+            old, new = getattr(self, name), getattr(newer, name)
+            columns[name] = np.concatenate([old, new]) if in_order else np.insert(old, places, new)
+        return replace(newer, **columns)
+
+    def found_in(self, other: "Ratings") -> np.ndarray:
+        """Mark the rows that `other`, whose codes these continue, holds too."""
+        users = np.zeros(self.n_users, bool)
+        users[self.user] = True
+        candidates = other.take(np.flatnonzero(users[other.user]))
+        mine, theirs = (
+            pl.DataFrame({"pair": part.pair_keys(), "time": part.time, "rating": part.rating})
+            for part in (self, candidates)
+        )
+        found = np.zeros(len(self), bool)
+        found[mine.with_row_index().join(theirs, on=mine.columns, how="semi")["index"].to_numpy()] = True
+        return found
+
+    def digest(self) -> str:
+        digest = hashlib.sha256(repr((len(self), self.user_ids.to_list(), self.item_ids.to_list())).encode())
+        for column in (self.user, self.item, self.time, self.rating):
+            digest.update(column.data)
+        return digest.hexdigest()
+
+
+def count_codes(codes: np.ndarray, size: int) -> np.ndarray:
+    """np.bincount, without its int64 copy of the codes."""
+    counts = np.zeros(size, np.int64)
+    np.add.at(counts, codes, 1)
+    return counts
+
+
+def _compact_codes(codes: np.ndarray, ids: pl.Series) -> tuple[np.ndarray, pl.Series]:
+    used = np.zeros(len(ids), bool)
+    used[codes] = True
+    if used.all():
+        return codes, ids
+    return (np.cumsum(used, dtype=np.int32) - 1)[codes], ids.filter(used)
+
+
+def _continue_codes(codes: np.ndarray, ids: pl.Series, earlier: pl.Series) -> tuple[np.ndarray, pl.Series]:
+    if ids is earlier:
+        return codes, ids
+    recoded = ids.cast(pl.Enum(earlier), strict=False).to_physical().cast(pl.Int32).fill_null(-1)
+    mapping = recoded.to_numpy(writable=True)
+    # New ids are numbered as they arrive, so that learning a file in two parts gives the same codes as in one.
+    arrivals = pl.Series(codes[mapping[codes] < 0]).unique(maintain_order=True).to_numpy()
+    mapping[arrivals] = len(earlier) + np.arange(len(arrivals))
+    return mapping[codes], pl.concat([earlier, ids.gather(arrivals)], rechunk=True)

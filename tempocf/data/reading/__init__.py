@@ -1,0 +1,1 @@
+"""The one table reader: bytes (text), then cells (delimited, sources), columns, and values (numbers, times)."""

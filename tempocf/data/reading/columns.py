@@ -1,0 +1,155 @@
+"""Finding the header, and which column is which."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+from tempocf.data.reading.grid import Grid, Row, Selection
+from tempocf.data.settings import DataSettings
+from tempocf.support.errors import InputError, suggest
+
+_USERS = "user|reviewer|customer|cust|person|member|account|visitor|rater"
+_ITEMS = "item|movie|film|product|book|business|track|song|anime|game|recipe|article|video|app|joke"
+# For each role, names in falling order of preference. Two columns of one rank are ambiguous.
+USUAL_NAMES = {
+    "user": [f"({_USERS})(id|no|idx)?|uid|id({_USERS})", "username|u"],
+    "item": [f"({_ITEMS})(id|no|idx)|item|iid|asin|isbn|sku|id({_ITEMS})", f"{_ITEMS}|parentasin|i", "title"],
+    "rating": ["(user|book|star)?ratings?|overall|ratingvalue", "score|stars?|rate|vote|grade", "value|r"],
+    "time": [
+        "timestamp(s|ms|us|ns|utc)?|ts|tstamp|unix(review)?time(stamp)?|epoch|datetime|ratedat|ratedon",
+        "(rating|review|event)?date|daterated|createdat|created|day",
+        "(rating|review|event)?time|t",
+    ],
+    "title": ["(movie|item|product|book)?(title|name)"],
+}
+NUMBER_OR_DATE = re.compile(r"[-+−]?[.,]?\d[-+\d.,:/eETZ ]*|.*\d{4}.*\d:\d\d.*|.*[A-Za-z]{3}.*\d{4}")
+CLOCK = re.compile(r"\d{1,2}:\d\d(:\d\d([.,]\d+)?)? ?([AaPp][Mm])?")
+
+
+@dataclass(frozen=True)
+class Shape:
+    """The roles that a kind of table needs or may have, and its columns' order in a file with no header."""
+
+    noun: str
+    required: tuple[str, ...]
+    optional: tuple[str, ...]
+    orders: tuple[tuple[str, ...], ...]
+
+
+FULL_ROW = ("user", "item", "rating", "time")
+RATINGS = Shape("ratings", FULL_ROW, (), (FULL_ROW,))
+PAIRS = Shape("pairs", ("user", "item"), ("time",), (("user", "item"), ("user", "item", "time"), FULL_ROW))
+TITLES = Shape("titles", ("item", "title"), (), tuple(("item", "title", *[""] * extra) for extra in range(30)))
+
+
+def _simplified(name: str) -> str:
+    return re.sub(r":(token|float)$|\(.*\)|\[.*\]|[\W_]", "", name.casefold())
+
+
+def _candidates(role: str, names: list[str], given: int | str | None) -> list[int]:
+    if isinstance(given, str):
+        exact = [at for at, name in enumerate(names) if name == given]
+        return exact or [at for at, name in enumerate(names) if _simplified(name) == _simplified(given) != ""]
+    for pattern in USUAL_NAMES[role]:
+        if found := [at for at, name in enumerate(names) if re.fullmatch(pattern, _simplified(name))]:
+            return found
+    return []
+
+
+def select_columns(grid: Grid, shape: Shape, settings: DataSettings, name: str) -> Selection:
+    given = {role: getattr(settings.columns, role, None) for role in shape.required + shape.optional}
+    if grid.names is not None:
+        return Selection(_by_name(grid.names, given, shape, name), 1, len(grid.names), grid.names)
+    if not grid.sample:
+        raise InputError(f"{name} holds no {shape.noun}")
+    width = max(Counter(len(row.cells) for row in grid.sample).most_common(), key=lambda pair: pair[::-1])[0]
+    header = _find_header(grid.sample, width, given, settings)
+    first_line = header.line + 1 if header else next(row.line for row in grid.sample if not _is_title(row, width))
+    rows = [row for row in grid.sample if row.line >= first_line]
+    above = [row for row in grid.sample if row.line < first_line and row is not header]
+    notes = [f"Lines above the table, skipped: {len(above)}."] if above else []
+    if header is None:
+        return Selection(_by_position(rows, width, given, shape, settings, name), first_line, width, None, None, notes)
+    positions = _by_name(header.cells, given, shape, name)
+    return Selection(positions, first_line, len(header.cells), header.cells, _clock(header, rows, positions), notes)
+
+
+def _is_title(row: Row, width: int) -> bool:
+    return len(row.cells) < width and (len(row.cells) == 1 or row.cells[0].startswith("#"))
+
+
+def _find_header(rows: list[Row], width: int, given: dict[str, int | str | None], settings: DataSettings) -> Row | None:
+    if settings.header is False:
+        return None
+    for row in rows[:30]:
+        has_values = any(NUMBER_OR_DATE.fullmatch(cell) for cell in row.cells)
+        named = sum(bool(_candidates(role, row.cells, column)) for role, column in given.items())
+        if named >= min(len(given), 3 if has_values else 2):
+            return row
+        if has_values and len(row.cells) >= width > 1:
+            break
+    first, *others = [row for row in rows if len(row.cells) >= width]
+    words_above_values = not any(NUMBER_OR_DATE.fullmatch(cell) for cell in first.cells) and (
+        bool(others) and any(NUMBER_OR_DATE.fullmatch(cell) for cell in others[0].cells)
+    )
+    # pandas writes 0, 1, 2, 3 above columns that have no names.
+    numbered = width > 3 and first.cells == [str(at) for at in range(width)]
+    return first if settings.header is True or words_above_values or numbered else None
+
+
+def _by_name(names: list[str], given: dict[str, int | str | None], shape: Shape, name: str) -> dict[str, int]:
+    positions = {}
+    for role, column in given.items():
+        found = [column - 1] if isinstance(column, int) else _candidates(role, names, column)
+        if len(found) > 1:
+            choices = " and ".join(f'"{names[at]}" (column {at + 1})' for at in found)
+            raise InputError(f"{name}: {choices} could each be the {role}; choose with data.columns.{role}")
+        if found:
+            positions[role] = found[0]
+        elif column is not None:
+            raise InputError(f'{name} has no column "{column}" (data.columns.{role}); {suggest(str(column), names)}')
+        elif role in shape.required:
+            listed = ", ".join(f'"{column[:40]}"' for column in names[:20])
+            raise InputError(f"{name} has no {role} column among {listed}; name it with data.columns.{role}")
+    return _distinct(positions, len(names), name)
+
+
+def _by_position(
+    rows: list[Row], width: int, given: dict[str, int | str | None], shape: Shape, settings: DataSettings, name: str
+) -> dict[str, int]:
+    for role, column in given.items():
+        if isinstance(column, str):
+            raise InputError(f'{name} has no header with "{column}"; give data.columns.{role} as a position from 1')
+    cells = next(row.cells for row in rows if len(row.cells) == width)
+    order = next((order for order in shape.orders if len(order) == width), ())
+    if settings.format == "eachmovie" or (width == 5 and re.match(r"[01](\.\d+)? [01](\.\d+)? \d+/", " ".join(cells[2:]))):
+        order = ("user", "item", "rating", "weight", "time") if width == 5 else order
+    elif settings.format == "amazon" or (width == 4 and re.fullmatch(r"[\dB]\w{9} A[\dA-Z]{7,}", " ".join(cells[:2]))):
+        order = ("item", "user", "rating", "time")
+    positions = {role: at for at, role in enumerate(order) if role in given}
+    positions |= {role: column - 1 for role, column in given.items() if isinstance(column, int)}
+    if any(role not in positions for role in shape.required):
+        example = ", ".join(f"{role}: {at}" for at, role in enumerate(shape.required, 1))
+        raise InputError(
+            f"{name} has no header and {width} column(s), where {shape.noun} need {', '.join(shape.required)}; "
+            f"if they are there, say where, as in data.columns: {{{example}}}"
+        )
+    return _distinct(positions, width, name)
+
+
+def _distinct(positions: dict[str, int], width: int, name: str) -> dict[str, int]:
+    for role, position in positions.items():
+        if position >= width:
+            raise InputError(f"{name} has {width} columns, so data.columns.{role} cannot be {position + 1}")
+        if sharing := [other for other in positions if other != role and positions[other] == position]:
+            raise InputError(f"{name}: column {position + 1} is both {role} and {sharing[0]}; set data.columns in full")
+    return positions
+
+
+def _clock(header: Row, rows: list[Row], positions: dict[str, int]) -> int | None:
+    for at, name in enumerate(header.cells):
+        if _simplified(name) == "time" and positions.get("time", at) != at and rows and at < len(rows[0].cells):
+            date = "".join(rows[0].cells[positions["time"] :][:1])
+            if CLOCK.fullmatch(rows[0].cells[at]) and ":" not in date and not date.isdigit():
+                return at
+    return None

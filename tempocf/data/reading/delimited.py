@@ -1,0 +1,102 @@
+"""Delimited text as a grid of cells."""
+
+import csv
+import io
+import re
+from collections import Counter
+from itertools import islice
+
+import polars as pl
+
+from tempocf.data.reading.grid import SAMPLE_ROWS, Grid, Row
+from tempocf.data.reading.text import MAX_LINE_BYTES
+from tempocf.support.errors import InputError
+
+# In order of preference: a tab is rarely part of a cell, and a space often is.
+SEPARATORS = {"colons": "::", "tab": "\t", "semicolon": ";", "pipe": "|", "comma": ",", "spaces": " "}
+# Joins cells that are already split, so that every text source takes one path from there on.
+UNIT = "\x1f"
+
+TEXT = pl.col("text")
+
+
+def scan_lines(text: bytes) -> pl.LazyFrame:
+    return pl.scan_lines(text, name="text", row_index_name="line", row_index_offset=1)
+
+
+def head_lines(text: bytes) -> list[str]:
+    lines = (line.decode().strip() for line in io.BytesIO(text))
+    return list(islice(filter(None, lines), SAMPLE_ROWS))
+
+
+def choose_separator(lines: list[str]) -> str:
+    """The name of the separator that cuts most lines into the same number of cells, and most such cells."""
+    unquoted = [re.sub(r'"[^"]*"', "x", line) for line in lines]
+
+    def merit(name: str) -> tuple[bool, bool, int]:
+        separator = SEPARATORS[name]
+        widths = Counter(len(line.split(separator)) for line in unquoted if separator in line)
+        rows = max(widths.values(), default=0)
+        width = max((width for width, count in widths.items() if count == rows), default=0)
+        return 2 * widths.total() >= len(lines) and name != "spaces", width >= 4, rows
+
+    return max(SEPARATORS, key=merit)
+
+
+def delimited_grid(text: bytes, name: str, separator_name: str) -> Grid:
+    separator = SEPARATORS[separator_name]
+    layout = {"colons": "::", "spaces": "space"}.get(separator_name, separator_name) + "-separated text"
+    lines = scan_lines(text)
+    if b'"' in text:
+        mark = re.escape(separator[0]) if separator != " " else r"\s"
+        cell = rf'(?: *"[^"{mark}]*" *|[^"{mark}]*)'
+        if lines.select(TEXT.str.contains(f"^{cell}(?:{mark}{cell})*$").all()).collect(engine="streaming").item():
+            lines = lines.with_columns(TEXT.str.replace_all('"', "", literal=True))
+        elif separator != "::":
+            return lines_grid(_split_quoted(text, name, separator), UNIT, layout)
+    if separator == " ":
+        cells = TEXT.str.strip_chars().str.replace_all(r"\s+", UNIT)
+        # The space between a date and its clock time separates nothing.
+        lines = lines.with_columns(cells.str.replace_all(UNIT + r"(\d{1,2}:\d\d)", " $1"))
+        separator = UNIT
+    return lines_grid(lines, separator, layout)
+
+
+def _split_quoted(text: bytes, name: str, separator: str) -> pl.LazyFrame:
+    """Split cells that hold separators, quotes or line ends. Polars' CSV reader would name no line for a fault."""
+    mark = re.escape(separator).encode()
+    if separator != " " and b'" ' in text:
+        text = re.sub(rb'(?m)((?:^|%s) *"[^"]*+(?:""[^"]*+)*+") +' % mark, rb"\1", text)
+    csv.field_size_limit(MAX_LINE_BYTES)
+    stream = io.TextIOWrapper(io.BytesIO(text), encoding="utf-8", newline="")
+    reader = csv.reader(stream, delimiter=separator, skipinitialspace=True, strict=True)
+    schema = {"line": pl.UInt32, "text": pl.String}
+    batches, line = [pl.DataFrame(schema=schema)], 1
+    try:
+        while True:
+            numbers, rows = [], []
+            for cells in islice(reader, 100_000):
+                numbers.append(line)
+                rows.append(UNIT.join(cells))
+                line = reader.line_num + 1
+            if not rows:
+                return pl.concat(batches).lazy()
+            batches.append(pl.DataFrame([numbers, rows], schema=schema, orient="col"))
+    except csv.Error as error:
+        raise InputError(f"{name}, line {line}: a quoted cell is not closed properly ({error})") from error
+
+
+def lines_grid(
+    lines: pl.LazyFrame, separator: str, layout: str, names: list[str] | None = None, row_word: str = "line"
+) -> Grid:
+    padding = " \t\r\x1a" + (separator if len(separator) == 1 else "")
+    filled = lines.with_columns(TEXT.str.strip_chars_end(padding)).filter(TEXT.str.strip_chars(": \xa0" + padding) != "")
+
+    def scan(positions: dict[str, int], first_line: int, width: int) -> pl.LazyFrame:
+        split = filled.filter(pl.col("line") >= first_line).with_columns(TEXT.str.split(separator))
+        columns = {role: TEXT.list.get(position, null_on_oob=True) for role, position in positions.items()}
+        return split.select("line", overlong=TEXT.list.len() > width, **columns)
+
+    head = filled.head(SAMPLE_ROWS).collect(engine="streaming")
+    sample = [Row(line, [cell.strip() for cell in text.split(separator)]) for line, text in head.iter_rows()]
+    return Grid(layout, sample, scan, names, row_word)

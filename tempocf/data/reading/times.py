@@ -1,0 +1,83 @@
+"""A column of times, numeric or written, as Unix nanoseconds."""
+
+import polars as pl
+
+from tempocf.data.ratings import DAY, SECOND
+from tempocf.data.reading.dates import LARGEST_SECONDS, parse_dates, parse_with
+from tempocf.data.reading.numbers import plain_digits
+from tempocf.data.settings import DataSettings
+from tempocf.support.errors import InputError
+
+NANOSECONDS = {"s": SECOND, "ms": 10**6, "us": 10**3, "ns": 1, "days": DAY, "excel": DAY}
+UNIT_NAMES = {"s": "Unix seconds", "ms": "Unix milliseconds", "us": "Unix microseconds", "ns": "Unix nanoseconds",
+              "days": "days since 1970", "excel": "spreadsheet day numbers"}  # fmt: skip
+# Spreadsheets count days from 1899-12-30. These are the day numbers of 1970 and 2100.
+EXCEL_1970, EXCEL_2100 = 25_569, 73_051
+# A Unix time below this many of its unit is before April 1973, and is taken to be in the next larger unit.
+NEXT_UNIT = {"ns": 10**17, "us": 10**14, "ms": 10**11, "s": 0}
+PACKED_DATES = {"%Y%m%d": (19_00_01_01, 21_00_01_01), "%Y%m%d%H%M%S": (19_00_01_01_000000, 21_00_01_01_000000)}
+
+
+def parse_times(whole: pl.Series, texts: pl.Series, settings: DataSettings, name: str) -> tuple[pl.Series, str]:
+    """Return nanoseconds, null where a cell is no time, and how the column was read.
+
+    `whole` has the cells that are integers, and null elsewhere; `texts` has those other cells, in order.
+    """
+    others = whole.is_null().arg_true()
+    texts = texts.fill_null("").str.strip_chars()
+    if settings.date_format:
+        return parse_with(texts, settings.date_format), f"dates as {settings.date_format}"
+    written = texts.str.contains(r"^[^:]*(\d[-/]|[A-Za-z]{3})|:|^\d+\. ?\d\d?\. ?\d+$")
+    if 2 * written.sum() > len(whole):
+        texts = texts.str.replace_all(r"[\xa0\u202f]", " ")
+        dates = parse_dates(texts, name, "mdy" if settings.format == "eachmovie" else None)
+        return whole.clear(len(whole)).scatter(others, dates), "dates"
+    billionths = None
+    if len(texts):
+        scaled = _decimal_numbers(texts, name)
+        whole = whole.scatter(others, (scaled // SECOND).cast(pl.Int64, strict=False))
+        billionths = pl.zeros(len(whole), pl.Int64, eager=True).scatter(others, (scaled % SECOND).cast(pl.Int64))
+    return _from_numbers(whole, billionths, settings, name)
+
+
+def _decimal_numbers(texts: pl.Series, name: str) -> pl.Series:
+    """Exact billionths, as 128-bit integers: a float would lose the nanoseconds."""
+    rounded = texts.filter(texts.str.contains(r"^\d([.,]\d{1,5})?[eE]\+?(0?9|1\d)$"))
+    if len(rounded) > 1 and not texts.str.contains(r"^\d[.,]\d{6,}[eE]").any():
+        raise InputError(f'{name}: time "{rounded[0]}" has lost its last digits, as spreadsheets do; export it in full')
+    if texts.cast(pl.Float64, strict=False).has_nulls():
+        texts = plain_digits(texts)
+        grouped = texts.str.contains(r"^\d{1,3}((,\d{3}){2,}(\.\d+)?|(\.\d{3}){2,}(,\d+)?)$")
+        for mark, rest in ((",", r"^\d+,.*,"), (".", r"^\d+\..*\.")):
+            texts = texts.str.replace_all(mark, "", literal=True).zip_with(grouped & texts.str.contains(rest), texts)
+        texts = texts.str.replace(",", ".", literal=True)
+    return texts.cast(pl.Decimal(38, 9), strict=False).to_physical()
+
+
+def _from_numbers(
+    whole: pl.Series, billionths: pl.Series | None, settings: DataSettings, name: str
+) -> tuple[pl.Series, str]:
+    sample = whole.gather_every(len(whole) // 10_000 + 1).drop_nulls().sort()
+    unit, smallest = settings.time_unit, 0
+    if unit is None and len(sample):
+        middle = sample[len(sample) // 2]
+        for pattern, (first, last) in PACKED_DATES.items():
+            valid = parse_with(sample.cast(pl.String), pattern).is_not_null() if first <= middle <= last else None
+            if valid is not None and valid.sum() >= 0.8 * len(valid):
+                return parse_with(whole.cast(pl.String), pattern), f"dates as {pattern}"
+        if sample[0] >= EXCEL_1970 and sample[-1] <= EXCEL_2100:
+            raise InputError(
+                f'{name}: time "{middle}" may be a spreadsheet\'s day number; set data.time_unit to excel, or to s'
+            )
+        unit, smallest = next((unit, least) for unit, least in NEXT_UNIT.items() if abs(middle) >= least)
+    unit = unit or "s"
+    scale = NANOSECONDS[unit]
+    number = pl.col("whole") - EXCEL_1970 if unit == "excel" else pl.col("whole")
+    largest = LARGEST_SECONDS * SECOND // scale
+    # A time in seconds among milliseconds is a bad cell, not a rating from January 1970.
+    plausible = number.is_between(-largest, largest) & (number.abs() >= smallest // 10)
+    nanoseconds = number * scale
+    if billionths is not None:
+        nanoseconds += billionths * (scale // SECOND) if scale >= SECOND else billionths // (SECOND // scale)
+    times = pl.LazyFrame({"whole": whole}).select(pl.when(plausible).then(nanoseconds)).collect(engine="streaming")
+    return times.to_series(), UNIT_NAMES[unit]

@@ -1,0 +1,24 @@
+"""Ratings and events as frames with their original ids, ready to be written."""
+
+import polars as pl
+
+from tempocf.data.ratings import LATEST, SECOND, Events, Ratings
+
+
+def unix_seconds(nanoseconds: pl.Series) -> pl.Series:
+    """Integers, or exact decimals where any time has a fraction. `LATEST` becomes null."""
+    nanoseconds = nanoseconds.replace(LATEST, None)
+    if not (nanoseconds % SECOND != 0).any():
+        return nanoseconds // SECOND
+    places = next(places for places in (3, 6, 9) if not (nanoseconds % 10 ** (9 - places) != 0).any())
+    return (nanoseconds.cast(pl.Decimal(38, 9)) / SECOND).cast(pl.Decimal(38, places))
+
+
+def to_frame(rows: Events) -> pl.DataFrame:
+    """`user`, `item`, and `rating` and `timestamp` where the rows have them."""
+    columns = {"user": rows.user_ids.gather(rows.user), "item": rows.item_ids.gather(rows.item)}
+    if isinstance(rows, Ratings):
+        columns["rating"] = pl.Series(rows.rating)
+    if len(rows) == 0 or rows.time.min() < LATEST:
+        columns["timestamp"] = unix_seconds(pl.Series(rows.time))
+    return pl.DataFrame(columns)

@@ -1,0 +1,27 @@
+"""The errors that users see. Each carries the exit status of the command that it stops."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class TempocfError(Exception):
+    """A check, trial, download or write failed."""
+
+    exit_status = 1
+
+
+class InputError(TempocfError):
+    """Bad data, config or usage."""
+
+    exit_status = 2
+
+
+class DivergedError(TempocfError):
+    """A model's numbers left the finite range."""
+
+
+def suggest(word: str, valid: Iterable[str]) -> str:
+    """Name the valid word nearest to a mistyped one, or all of them when none is near."""
+    choices = list(valid)
+    nearest = difflib.get_close_matches(word.lower(), choices, n=1) or difflib.get_close_matches(word, choices, n=1)
+    return f'did you mean "{nearest[0]}"?' if nearest else f"choose from {', '.join(choices)}"

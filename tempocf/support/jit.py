@@ -1,0 +1,35 @@
+"""The one place where numba's options are set.
+
+Kernels are serial, release the GIL and allocate nothing: the Python driver passes outputs and scratch space. They
+check no bounds, so a driver passes only indices that it has made or checked.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+
+from tempocf.support.kernel_cache import KernelCache
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+OPTIONS = {
+    # Full fastmath would assume that no NaN occurs, and hide a diverged fit.
+    "fastmath": {"contract", "reassoc", "nsz"},
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+    # No reference counting, which would otherwise surround every helper call in an inner loop.
+    "_nrt": False,
+}
+
+
+def kernel(function: F) -> F:
+    """Compile a function that Python calls, and keep it on disk. It may close over integers, to specialise."""
+    dispatcher = numba.njit(nogil=True, **OPTIONS)(function)
+    dispatcher._cache = KernelCache(dispatcher.py_func)
+    return cast(F, dispatcher)
+
+
+def inline(function: F) -> F:
+    """Compile a helper into the kernels that call it."""
+    return cast(F, numba.njit(forceinline=True, no_cpython_wrapper=True, **OPTIONS)(function))

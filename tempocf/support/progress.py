@@ -1,0 +1,49 @@
+"""Progress on stderr: a bar in a terminal, and a plain line every few seconds elsewhere."""
+
+import logging
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+log = logging.getLogger(__name__)
+
+SECONDS_BETWEEN_LINES = 5
+
+
+class Progress:
+    def __init__(self, title: str, total: int, unit: str, bar: Any) -> None:
+        self.title, self.total, self.unit, self.bar = title, total, unit, bar
+        self.task = bar and bar.add_task("", total=total or None)
+        self.started = time.monotonic()
+        self.last_line = 0.0
+
+    def update(self, done: int, detail: str = "", free: int = 0) -> None:
+        """`free` of the `done` units took no time, and so say nothing of the time left."""
+        now = time.monotonic()
+        text = f"{self.title}: {done:,}/{self.total:,} {self.unit}"
+        if free < done < self.total:
+            minutes, seconds = divmod(round((now - self.started) / (done - free) * (self.total - done)), 60)
+            text += f", {minutes}:{seconds:02} left"
+        text += f", {detail}" if detail else ""
+        if self.bar:
+            self.bar.update(self.task, completed=done, description=text)
+        elif done == self.total or (done > free and now - self.last_line >= SECONDS_BETWEEN_LINES):
+            self.last_line = now
+            log.info("%s", text)
+
+
+@contextmanager
+def progress(title: str, total: int, unit: str) -> Iterator[Progress]:
+    if not (sys.stderr.isatty() and log.isEnabledFor(logging.INFO)):
+        yield Progress(title, total, unit, None)
+        return
+    from rich import console
+    from rich import progress as rich
+
+    columns = rich.BarColumn(12), rich.TextColumn("{task.description}", markup=False)
+    with rich.Progress(*columns, console=console.Console(stderr=True), transient=True) as bar:
+        tracker = Progress(title, total, unit, bar)
+        tracker.update(0)
+        yield tracker
