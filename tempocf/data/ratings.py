@@ -67,6 +67,10 @@ class Ratings(Events):
     def take(self, rows: Rows) -> Self:
         return replace(super().take(rows), rating=self.rating[rows])
 
+    @property
+    def rating_range(self) -> np.ndarray:
+        return np.array([self.rating.min(), self.rating.max()])
+
     def without_ratings(self) -> Events:
         return Events(self.user, self.item, self.time, self.user_ids, self.item_ids)
 

@@ -4,6 +4,7 @@ LLVM maps them onto whatever vector registers the CPU has. Left to itself, it gu
 checks and remainder loops that cost more than the loop.
 """
 
+import itertools
 import math
 import operator
 from collections.abc import Callable
@@ -80,6 +81,38 @@ def store(typing: Any, matrix: Any, row: Any, column: Any, value: Any) -> Any:
         builder.store(args[3], _address(context, builder, signature, args), align=4)
 
     return types.void(matrix, row, column, _lanes), build
+
+
+@intrinsic
+def prefetch(typing: Any, matrix: Any, row: Any, column: Any) -> Any:
+    """Start fetching what a later `load` will need. An address outside the matrix does no harm."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        address, flag = _address(context, builder, signature, args), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, flag, flag, flag])
+        call = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(call, [address, flag(0), flag(3), flag(1)])
+
+    return types.void(matrix, row, column), build
+
+
+@intrinsic
+def add_four(typing: Any, matrix: Any, row: Any, left: Any, right: Any) -> Any:
+    """matrix[row] += left * right, for four columns and two tuples of four float32 values, as one short vector."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        four = ir.VectorType(ir.FloatType(), 4)
+        factors = [four(ir.Undefined), four(ir.Undefined)]
+        for side, lane in itertools.product(range(2), range(4)):
+            value = builder.extract_value(args[2 + side], lane)
+            factors[side] = builder.insert_element(factors[side], value, ir.IntType(32)(lane))
+        data = context.make_array(signature.args[0])(context, builder, args[0]).data
+        row = context.cast(builder, args[1], signature.args[1], types.intp)
+        address = builder.gep(builder.bitcast(data, four.as_pointer()), [row], source_etype=four)
+        product = builder.fmul(*factors, flags=("contract",))
+        builder.store(builder.fadd(builder.load(address, align=4, typ=four), product, flags=("contract",)), address, align=4)
+
+    return types.void(matrix, row, left, right), build
 
 
 @intrinsic

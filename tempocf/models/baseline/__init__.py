@@ -1,0 +1,1 @@
+"""Baselines with no factors and no neighbours."""

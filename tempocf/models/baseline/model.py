@@ -1,0 +1,41 @@
+import numpy as np
+
+from tempocf.data.ratings import Events, Ratings
+from tempocf.models.base import Model
+from tempocf.models.baseline.settings import BiasSettings
+from tempocf.models.context import FitContext
+from tempocf.models.means import MEANS_LAYOUT, fit_means, mean_scores, mean_terms
+from tempocf.models.ranking import Scorer, Wanted, dot_scorer
+from tempocf.models.state import Slot, State
+
+
+class BiasModel(Model[BiasSettings]):
+    """μ + b_u + b_i, where each b is the sum of its residuals over (their count + damping)."""
+
+    @classmethod
+    def _layout(cls, settings: BiasSettings) -> dict[str, Slot]:
+        return MEANS_LAYOUT
+
+    @classmethod
+    def _fit(cls, settings: BiasSettings, train: Ratings, context: FitContext) -> State:
+        return fit_means(train, context, settings.damping, settings.sweeps)
+
+    def _score(self, events: Events) -> np.ndarray:
+        return mean_scores(self.state, events)
+
+    def _learn(self, ratings: Ratings) -> np.ndarray:
+        return mean_scores(self.state, ratings, ratings.rating)
+
+    def _scorer(self, want: Wanted) -> Scorer:
+        mean, users, items = mean_terms(self.state)
+        return dot_scorer([mean + users, np.ones_like(users)], [np.ones_like(items), items])
+
+
+class PopularModel(BiasModel):
+    """Ranks items by how many ratings they have, and predicts ratings as `bias` does."""
+
+    def _score_all_items(self, users: np.ndarray, out: np.ndarray) -> None:
+        out[:, : self.history.n_items] = self.state["item_totals"][:, 1]
+
+    def _scorer(self, want: Wanted) -> Scorer:
+        return self._score_all_items

@@ -1,0 +1,60 @@
+"""What a fit is given besides its settings and ratings."""
+
+import threading
+import time
+from collections import OrderedDict
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+@dataclass
+class _Entry:
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    value: Any = None
+    seconds: float | None = None
+
+
+class SharedWork:
+    """Results that fits on one training part have in common. Only the latest few are kept."""
+
+    CAPACITY = 6
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._entries: OrderedDict[Hashable, _Entry] = OrderedDict()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return SharedWork, ()
+
+    def entry(self, key: Hashable) -> _Entry:
+        with self._lock:
+            entry = self._entries.setdefault(key, _Entry())
+            self._entries.move_to_end(key)
+            if len(self._entries) > self.CAPACITY:
+                self._entries.popitem(last=False)
+            return entry
+
+
+@dataclass
+class FitContext:
+    seed: int = 0
+    threads: int = 1
+    work: SharedWork = field(default_factory=SharedWork)
+    # What this fit would have spent on work that another fit had already done.
+    borrowed_seconds: float = 0.0
+
+    def shared(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Compute once for all fits on this training part. The caller must not write to the result."""
+        entry, asked = self.work.entry(key), time.perf_counter()
+        with entry.lock:
+            started = time.perf_counter()
+            self.borrowed_seconds -= started - asked
+            if entry.seconds is None:
+                entry.value = compute()
+                entry.seconds = time.perf_counter() - started
+            else:
+                self.borrowed_seconds += entry.seconds
+            return entry.value

@@ -1,0 +1,1 @@
+"""Bayesian factors with a per-user state that moves in time."""

@@ -1,0 +1,1 @@
+"""Item-based neighbours, and the time weights of Ding and Li (2005)."""

@@ -1,0 +1,148 @@
+from typing import Any
+
+import numpy as np
+
+from tempocf.data.ratings import DAY, Events, Ratings
+from tempocf.models.base import Model
+from tempocf.models.context import FitContext
+from tempocf.models.grouping import Sparse, by_user, scattered, transposed
+from tempocf.models.knn import kernels
+from tempocf.models.knn.clusters import cluster_items
+from tempocf.models.knn.kernels import Queries, Table, Weighting
+from tempocf.models.knn.matrix import latest_ratings, residuals
+from tempocf.models.knn.search import choose, longest_of_best, search_errors
+from tempocf.models.knn.settings import NeighborSettings, TimeWeightSettings
+from tempocf.models.knn.similarity import similarity_table
+from tempocf.models.means import MEANS_LAYOUT, fit_means, mean_scores, mean_terms
+from tempocf.models.state import Slot, State, packed
+from tempocf.support.durations import in_words
+from tempocf.support.threads import over_groups
+
+HALVINGS_PER_HALF_LIFE = {"exponential": 1, "paper": 1 / np.log(2), "logistic": kernels.FOUR_IN_HALVINGS}
+
+
+def _searching(settings: NeighborSettings) -> TimeWeightSettings | None:
+    return settings if isinstance(settings, TimeWeightSettings) and settings.half_life == "auto" else None
+
+
+def _candidates(settings: TimeWeightSettings) -> list[float]:
+    return sorted(set(settings.half_lives)) if settings.half_life == "auto" else [settings.half_life]
+
+
+def _weighting(settings: NeighborSettings, items: int) -> Weighting:
+    rates, floor, logistic = np.zeros(1), 0.0, False
+    if isinstance(settings, TimeWeightSettings):
+        rates = HALVINGS_PER_HALF_LIFE[settings.decay] / (np.array(_candidates(settings)) * DAY)
+        floor, logistic = settings.floor, settings.decay == "logistic"
+    damping = np.float32(settings.damping * settings.center)
+    return Weighting(min(settings.neighbors, items), damping, np.float32(floor), logistic, rates.astype(np.float32))
+
+
+class NeighborModel(Model[NeighborSettings]):
+    """Σ sim × f(age) × rating / Σ sim × f(age), over the user's ratings of the target's nearest items (eq. 5).
+
+    `item-knn` is the case f = 1 (eq. 4). Learning adds to users' histories, and leaves similarities, clusters and
+    half-lives as they are.
+    """
+
+    @classmethod
+    def _layout(cls, settings: NeighborSettings) -> dict[str, Slot]:
+        layout = MEANS_LAYOUT | {
+            "item_centers": Slot(("items",)),
+            "neighbor_starts": Slot(("items",), np.int64, "similarities", inclusive=True),
+            "neighbor_stops": Slot(("items",), np.int64, "similarities", inclusive=True),
+            "neighbors": Slot(("similarities", 2), np.int32, "items", column=0),
+        }
+        if searching := _searching(settings):
+            count = len(_candidates(searching))
+            layout |= {
+                "item_clusters": Slot(("items",), np.int32, searching.clusters),
+                "half_life_choices": Slot(("users", searching.clusters), np.int32, count),
+                "new_half_life_choices": Slot((1,), np.int32, count),
+                "search_errors": Slot((count,), np.float64),
+            }
+        return layout
+
+    @classmethod
+    def _fit(cls, settings: NeighborSettings, train: Ratings, context: FitContext) -> State:
+        threads = context.threads
+        state = fit_means(train, context) if settings.center else fit_means(train, context, damping=0, sweeps=0)
+        mean, user_offsets, item_offsets = mean_terms(state)
+        centers = (mean + item_offsets) * settings.center
+        state["item_centers"] = centers.astype(np.float32)
+
+        def both_ways() -> tuple[Sparse, Sparse]:
+            users = latest_ratings(by_user(train, threads)[0], train.n_items, threads)
+            return users, transposed(users, train.n_items, threads)[0]
+
+        users, items = context.shared("matrix", both_ways)
+        scale = float(np.abs(train.rating_range).max()) or 1.0
+
+        def table() -> State:
+            levels = user_offsets * settings.center
+            if settings.similarity == "pearson" and not settings.center:
+                levels = np.add.reduceat(users.value, users.starts[:-1], dtype=np.float64) / np.diff(users.starts)
+            compared = residuals(users, levels, centers, scale), residuals(items, centers, levels, scale)
+            return similarity_table(*compared, settings, threads)
+
+        state |= context.shared((settings.similarity, settings.stored, settings.shrinkage, settings.center), table)
+        if searching := _searching(settings):
+            state["item_clusters"] = cluster_items(users, items, searching.clusters, context.seed, threads)
+            errors = _search(searching, state, train, train.rating_range, threads)
+            overall = errors.sum(axis=(0, 1))[:-1] / len(train)
+            state["search_errors"] = overall
+            state["new_half_life_choices"] = longest_of_best(overall[None], train.rating_range)
+            state["half_life_choices"] = choose(errors, overall, searching.pooling, train.rating_range)
+        return state
+
+    def _score(self, events: Events) -> np.ndarray:
+        return self._with_neighbors(events, mean_scores(self.state, events), learn=False)
+
+    def _learn(self, ratings: Ratings) -> np.ndarray:
+        return self._with_neighbors(ratings, mean_scores(self.state, ratings, ratings.rating), learn=True)
+
+    def enroll(self, known: Ratings) -> None:
+        """Also search the new users' half-lives."""
+        fitted = self.history.n_users
+        super().enroll(known)
+        if searching := _searching(self.settings):
+            bounds = self.state["rating_range"]
+            errors = _search(searching, self.state, known, bounds, self.threads)[fitted:]
+            self.state["half_life_choices"][fitted:] = choose(errors, self.state["search_errors"], searching.pooling, bounds)
+
+    def learned(self) -> dict[str, Any]:
+        if not (searching := _searching(self.settings)):
+            return {}
+        days = _candidates(searching)
+        counts = [np.bincount(column, minlength=len(days)).tolist() for column in self.state["half_life_choices"].T]
+        summary = f"the best single half-life is {in_words(days[self.state['new_half_life_choices'][0]])}"
+        return {"summary": summary, "half_lives": days, "users_by_cluster": counts}
+
+    def _with_neighbors(self, events: Events, fallback: np.ndarray, learn: bool) -> np.ndarray:
+        rows, places = by_user(events, self.threads)
+        table, weighting = packed(Table, self.state), _weighting(self.settings, self.history.n_items)
+        choices = np.zeros(len(events), np.int32)
+        if _searching(self.settings):
+            # A stranger has no neighbours, so the choice that clipping gives it is never used.
+            table_of_choices = self.state["half_life_choices"]
+            clusters = self.state["item_clusters"].take(events.item, mode="clip")
+            choices = table_of_choices[events.user.clip(max=len(table_of_choices) - 1), clusters]
+            choices = scattered(choices, places, self.threads)
+        out, history = scattered(fallback, places, self.threads), self.timelines
+
+        def score(first: int, stop: int) -> None:
+            span = slice(rows.starts[first], rows.starts[stop])
+            desk = kernels.empty_desk(len(table.item_centers), weighting.neighbors)
+            queries = Queries(rows, choices[span], learn)
+            kernels.predict(table, weighting, history, queries, (first, stop), desk, out[span].reshape(-1, 1))
+
+        over_groups(score, rows.starts * 16, self.threads)
+        return out[places]
+
+
+def _search(settings: TimeWeightSettings, state: State, ratings: Ratings, bounds: np.ndarray, threads: int) -> np.ndarray:
+    rows, places = by_user(ratings, threads)
+    fallback = scattered(mean_scores(state, ratings), places, threads)
+    table, weighting = packed(Table, state), _weighting(settings, ratings.n_items)
+    clusters = state["item_clusters"], settings.clusters
+    return search_errors(table, weighting, rows, fallback, clusters, settings.search == "forward", bounds, threads)

@@ -1,0 +1,128 @@
+"""The table of each item's most similar items (equations 1 to 3), made one item at a time."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tempocf.models.grouping import Sparse
+from tempocf.models.knn.settings import NeighborSettings
+from tempocf.models.selection import LOW_BITS, buffer_for, offer, take_best
+from tempocf.models.state import State
+from tempocf.support.jit import inline, kernel
+from tempocf.support.lanes import add_four, aligned_zeros
+from tempocf.support.machine import require_memory
+from tempocf.support.threads import over_groups
+
+COSINE, PEARSON, CONDITIONAL = range(3)
+PRODUCT, OWN_SQUARES, OTHER_SQUARES, RATERS = range(4)
+# Less than this is rounding error on a sum that is really zero.
+LEAST_SIMILARITY = 1e-6
+
+
+class Measure(NamedTuple):
+    kind: int
+    shrinkage: np.float32
+    # For each item, 1 / its norm (cosine) or 1 / its number of raters (conditional).
+    scale: np.ndarray
+    stored: int
+
+
+@inline
+def _take_similarity(measure: Measure, sums: np.ndarray, item: int, other: int) -> float:
+    """Turn the sums over two items' common raters into their similarity, and clear them."""
+    similarity = sums[other, PRODUCT] * measure.scale[item] * measure.scale[other]
+    if sums.shape[1] > 1:
+        raters = sums[other, RATERS]
+        if measure.kind == PEARSON:
+            norms = np.sqrt(sums[other, OWN_SQUARES] * sums[other, OTHER_SQUARES])
+            similarity = sums[other, PRODUCT] / norms if norms > 0 else np.float32(0)
+        elif measure.kind == CONDITIONAL:
+            similarity = raters * measure.scale[other]
+        similarity *= raters / (raters + measure.shrinkage) if raters > 0 else np.float32(0)
+        sums[other, OWN_SQUARES] = sums[other, OTHER_SQUARES] = sums[other, RATERS] = 0
+    sums[other, PRODUCT] = 0
+    return similarity if other != item else np.float32(0)
+
+
+@kernel
+def _most_similar(
+    users: Sparse, items: Sparse, measure: Measure, block: tuple, scratch: tuple, counts: np.ndarray, out: np.ndarray
+) -> None:
+    """Write the best keys of each item in the block to `out`, one item's after another."""
+    (first, stop), (sums, keys) = block, scratch
+    products, written = sums.reshape(sums.size), 0
+    for item in range(first, stop):
+        pairs = 0
+        for rater in range(items.starts[item], items.starts[item + 1]):
+            own, user = items.value[rater], items.column[rater]
+            entries = range(np.uint64(users.starts[user]), np.uint64(users.starts[user + 1]))
+            pairs += users.starts[user + 1] - users.starts[user]
+            if sums.shape[1] == 1:
+                for entry in entries:
+                    products[np.uint32(users.column[entry])] += own * users.value[entry]
+            else:
+                for entry in entries:
+                    value = users.value[entry]
+                    add_four(sums, users.column[entry], (own, own * own, value, np.float32(1)), (value, np.float32(1), value, np.float32(1)))
+        size, least = 0, np.float32(LEAST_SIMILARITY)
+        # Walking the pairs again, when they are few, keeps the time from growing with items².
+        few = pairs < len(sums)
+        for rater in range(items.starts[item], items.starts[item + 1] if few else items.starts[item] + 1):
+            user = items.column[rater] if few else 0
+            for entry in range(users.starts[user] if few else 0, users.starts[user + 1] if few else len(sums)):
+                other = np.uint32(users.column[entry] if few else entry)
+                similarity = _take_similarity(measure, sums, item, other)
+                if similarity >= least:
+                    size, least = offer(keys, size, measure.stored, least, similarity, other)
+        counts[item] = take_best(keys, size, measure.stored, out[written:])
+        written += counts[item]
+
+
+@kernel
+def _row_totals(items: Sparse, lengths: np.ndarray, pairs: np.ndarray, squares: np.ndarray) -> None:
+    for item in range(len(pairs)):
+        for rater in range(items.starts[item], items.starts[item + 1]):
+            pairs[item] += lengths[items.column[rater]]
+            squares[item] += items.value[rater] * items.value[rater]
+
+
+def similarity_table(users: Sparse, items: Sparse, settings: NeighborSettings, threads: int) -> State:
+    """Item i's neighbours are rows neighbor_starts[i]:neighbor_stops[i] of `neighbors`, most similar first.
+
+    Each row is a neighbour's code and the bits of its float32 similarity.
+    """
+    count = len(items.starts) - 1
+    pairs, squares = np.zeros(count, np.int64), np.zeros(count)
+    _row_totals(items, np.diff(users.starts), pairs, squares)
+    kind = ["cosine", "pearson", "conditional"].index(settings.similarity)
+    divisor = np.diff(items.starts) if kind == CONDITIONAL else np.sqrt(squares)
+    scale = np.divide(1, divisor, out=np.zeros(count), where=divisor > 0).astype(np.float32)
+    stored = count if settings.stored == "all" else min(settings.stored, count)
+    measure = Measure(kind, np.float32(settings.shrinkage), scale, stored)
+
+    room = np.concatenate([[0], np.minimum(pairs, stored).cumsum()])
+    require_memory(8 * room[-1], f"storing {stored:,} similarities for each item", "lower `stored`")
+    keys, counts = np.empty(room[-1], np.int64), np.zeros(count, np.int64)
+
+    def fill(first: int, stop: int) -> slice:
+        sums = aligned_zeros(count, 1 if kind == COSINE and not settings.shrinkage else 4)
+        _most_similar(users, items, measure, (first, stop), (sums, buffer_for(stored)), counts, keys[room[first] :])
+        start = end = int(room[first])
+        for length in counts[first:stop].tolist():
+            row = keys[end : end + length]
+            np.negative(row, out=row).sort()
+            end += length
+        # Undo the sign that made the sort descend, and the key's inversion of the item.
+        np.bitwise_xor(np.negative(keys[start:end], out=keys[start:end]), LOW_BITS, out=keys[start:end])
+        return slice(start, end)
+
+    # Closing the gaps in place, not by concatenating, means that the table is never held twice.
+    size = 0
+    for block in over_groups(fill, np.concatenate([[0], pairs.cumsum() // 16]), threads):
+        keys[size : size + block.stop - block.start] = keys[block]
+        size += block.stop - block.start
+    return {
+        "neighbor_starts": counts.cumsum() - counts,
+        "neighbor_stops": counts.cumsum(),
+        "neighbors": keys[:size].view(np.int32).reshape(size, 2),
+    }

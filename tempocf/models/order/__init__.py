@@ -1,0 +1,1 @@
+"""Matrix factorisation, and the temporal-order models of Karatzoglou (2011)."""

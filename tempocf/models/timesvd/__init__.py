@@ -1,0 +1,1 @@
+"""Koren's timeSVD++ (2009)."""
