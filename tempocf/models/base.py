@@ -34,7 +34,7 @@ class Model(ABC, Generic[S]):
         needed = settings.memory(len(train), train.n_users, train.n_items)
         require_memory(needed, f"{settings.kind} with these settings", "make the model smaller")
         state = cls._fit(settings, train, context)
-        state["rating_range"] = train.rating_range
+        state["rating_range"] = context.shared("range", lambda: train.rating_range)
         return cls(settings, train, state, context.threads)
 
     @classmethod

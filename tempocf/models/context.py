@@ -20,7 +20,7 @@ class _Entry:
 class SharedWork:
     """Results that fits on one training part have in common. Only the latest few are kept."""
 
-    CAPACITY = 6
+    CAPACITY = 10
 
     def __init__(self) -> None:
         self._lock = threading.Lock()

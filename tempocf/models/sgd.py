@@ -4,10 +4,22 @@ import numpy as np
 
 from tempocf.data.ratings import Ratings
 from tempocf.models.context import FitContext
+from tempocf.models.means import DAMPING, fit_means, mean_terms
+from tempocf.models.state import Slot, State
 from tempocf.support.errors import DivergedError
 from tempocf.support.jit import inline
 from tempocf.support.lanes import aligned_zeros, padded
 from tempocf.support.threads import over_rows
+
+SGD_LAYOUT = {
+    "standardization": Slot((2,), np.float64),
+    "user_bias": Slot(("users",)),
+    "item_bias": Slot(("items",)),
+    "user_rate": Slot(("users",)),
+    "item_rate": Slot(("items",)),
+    "new_user_rate": Slot((1,)),
+    "new_item_rate": Slot((1,)),
+}
 
 
 def random_factors(random: np.random.Generator, rows: int, factors: int, low: float, high: float) -> np.ndarray:
@@ -30,9 +42,35 @@ def rating_spread(train: Ratings, mean: float, context: FitContext) -> float:
     return variance**0.5 or 1.0
 
 
-def require_stable(kind: str, mean_error: float, largest_target: float, epoch: int) -> None:
+def starting_biases(train: Ratings, context: FitContext, biases: bool = True, standardize: bool = True) -> State:
+    """The damped means, the offset and scale of the targets, and biases that start at those means."""
+    state = fit_means(train, context)
+    mean, user_offsets, item_offsets = mean_terms(state)
+    scale = rating_spread(train, mean, context) if standardize else 1.0
+    return state | {
+        "rating_range": context.shared("range", lambda: train.rating_range),
+        "standardization": np.array([mean * biases, scale]),
+        "user_bias": (user_offsets * biases / scale).astype(np.float32),
+        "item_bias": (item_offsets * biases / scale).astype(np.float32),
+    }
+
+
+def learning_rates(state: State, first: float, last: float) -> State:
+    """After the fit, users and items go on at the last step size, and new ones start at the first."""
+    fitted = {f"{side}_rate": np.full_like(state[f"{side}_bias"], last) for side in ("user", "item")}
+    return fitted | {f"new_{name}": np.array([first], np.float32) for name in fitted}
+
+
+@inline
+def newcomer_rate(count: float, rate: float) -> float:
+    """What a bias needs on top of `rate` to move as a damped mean would. No factor is stable at such a step."""
+    return max(0, 1 / (count + DAMPING) - rate)
+
+
+def require_stable(kind: str, mean_error: float, state: State, epoch: int) -> None:
     """A bounded loss can run away and still stay finite, so the size of the errors is checked too."""
-    if not mean_error <= 2 * max(largest_target, 1):
+    offset, scale = state["standardization"]
+    if not mean_error <= 2 * max(np.abs(state["rating_range"] - offset).max() / scale, 1):
         raise DivergedError(f"{kind} diverged in epoch {epoch + 1}; lower its learning_rate")
 
 

@@ -22,6 +22,7 @@ class Slot:
     inclusive: bool = False
     # Where only one column holds indices.
     column: int | None = None
+    distinct: bool = False
 
 
 def packed(tuple_class: type[T], state: State) -> T:
@@ -65,6 +66,8 @@ def check_layout(state: State, layout: dict[str, Slot], sizes: dict[str, int]) -
         array = state[name]
         if array.dtype.kind == "f" and not np.isfinite(array).all():
             raise ValueError(f"{name} is not finite")
+        if slot.distinct and not 0 < len(np.unique(array)) == len(array):
+            raise ValueError(f"{name} is empty or has repeats")
         if slot.below is not None and array.size:
             bound = sizes[slot.below] if isinstance(slot.below, str) else slot.below
             indices = array if slot.column is None else array[:, slot.column]

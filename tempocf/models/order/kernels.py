@@ -11,6 +11,7 @@ import numpy as np
 
 from tempocf.models.grouping import end_of_timestamp
 from tempocf.models.order.layout import ITEM, PREVIOUS, TARGET, USER
+from tempocf.models.sgd import newcomer_rate
 from tempocf.support.jit import inline, kernel
 from tempocf.support.lanes import LANES, Lanes, load, prefetch, splat, store, total
 
@@ -173,7 +174,7 @@ def replay(
 ) -> None:
     """Fill in `out` for each timestamp's warm rows, then take a step on each of its rows."""
     user, item, previous, time, rating, out = rows
-    offset, scale, damping = units
+    offset, scale = units
     start = 0
     while start < len(user):
         stop = end_of_timestamp(time, start, len(user))
@@ -186,8 +187,7 @@ def replay(
             error = _step(model, shape, descent, row, learners.user_rate[u], learners.item_rate[i], scratch)
             learners.user_count[u] += 1
             learners.item_count[i] += 1
-            # A newcomer's bias moves as fast as a damped mean would, which is faster than any stable factor step.
             pull = descent.bias_rate * _slope(descent, error)
-            model.user_bias[u] -= pull * max(0, 1 / (learners.user_count[u] + damping) - learners.user_rate[u])
-            model.item_bias[i] -= pull * max(0, 1 / (learners.item_count[i] + damping) - learners.item_rate[i])
+            model.user_bias[u] -= pull * newcomer_rate(learners.user_count[u], learners.user_rate[u])
+            model.item_bias[i] -= pull * newcomer_rate(learners.item_count[i], learners.item_rate[i])
         start = stop

@@ -5,14 +5,14 @@ import numpy as np
 from tempocf.data.ratings import LATEST, Events, Ratings, count_codes
 from tempocf.models.base import Model
 from tempocf.models.context import FitContext
-from tempocf.models.means import DAMPING, MEANS_LAYOUT, fit_means, mean_scores, mean_terms
+from tempocf.models.means import MEANS_LAYOUT, mean_scores
 from tempocf.models.order import kernels
 from tempocf.models.order.kernels import Descent, Factors, Learners, Shape
 from tempocf.models.order.layout import Layout, lay_out
 from tempocf.models.order.previous import previous_items
 from tempocf.models.order.settings import FactorSettings
 from tempocf.models.ranking import Scorer, Wanted, dot_scorer
-from tempocf.models.sgd import random_factors, rating_spread, require_stable
+from tempocf.models.sgd import SGD_LAYOUT, learning_rates, random_factors, require_stable, starting_biases
 from tempocf.models.state import Slot, State, packed
 from tempocf.support.lanes import LANES, aligned_zeros, padded
 from tempocf.support.threads import over_rows, run_each
@@ -50,15 +50,9 @@ class OrderModel(Model[FactorSettings]):
     @classmethod
     def _layout(cls, settings: FactorSettings) -> dict[str, Slot]:
         width = padded(settings.factors)
-        layout = MEANS_LAYOUT | {"standardization": Slot((2,), np.float64)}
+        layout = MEANS_LAYOUT | SGD_LAYOUT
         for side in ("user", "item"):
-            layout |= {
-                f"{side}_factors": Slot((f"{side}s", width)),
-                f"new_{side}_factors": Slot((width,)),
-                f"{side}_bias": Slot((f"{side}s",)),
-                f"{side}_rate": Slot((f"{side}s",)),
-                f"new_{side}_rate": Slot((1,)),
-            }
+            layout |= {f"{side}_factors": Slot((f"{side}s", width)), f"new_{side}_factors": Slot((width,))}
         return layout | {"lag_factors": Slot(("items", settings.lags * width)), "new_lag_factors": Slot((1,))}
 
     @classmethod
@@ -70,12 +64,10 @@ class OrderModel(Model[FactorSettings]):
         )
         state = _starting_state(settings, train, previous, random, context)
         layout = lay_out(train, previous, state, shuffle_seed if settings.passes == "shuffled" else None, context)
-        last_rate = _descend(settings, state, layout, train.rating_range, random, context.threads)
+        last_rate = _descend(settings, state, layout, random, context.threads)
         for side in ("user", "item"):
-            state[f"{side}_rate"] = np.full_like(state[f"{side}_bias"], last_rate)
-            state[f"new_{side}_rate"] = np.array([settings.learning_rate], np.float32)
             state[f"new_{side}_factors"] = state[f"{side}_factors"].mean(axis=0)
-        return state
+        return state | learning_rates(state, settings.learning_rate, last_rate)
 
     def _score(self, events: Events, sequence: bool = False) -> np.ndarray:
         previous = previous_items(self.history, events, self.settings.lags, sequence)
@@ -100,7 +92,7 @@ class OrderModel(Model[FactorSettings]):
         previous = previous_items(self.history, ratings, settings.lags, True)
         rows = ratings.user, ratings.item, previous, ratings.time, ratings.rating, out
         model, scratch = packed(Factors, state), aligned_zeros(settings.lags, LANES)
-        kernels.replay(model, shape_of(settings), descent_of(settings, scale), learners, rows, (offset, scale, DAMPING), scratch)
+        kernels.replay(model, shape_of(settings), descent_of(settings, scale), learners, rows, (offset, scale), scratch)
         return out
 
     def _scorer(self, want: Wanted) -> Scorer:
@@ -128,9 +120,6 @@ class OrderModel(Model[FactorSettings]):
 def _starting_state(
     settings: FactorSettings, train: Ratings, previous: np.ndarray, random: np.random.Generator, context: FitContext
 ) -> State:
-    state = fit_means(train, context)
-    mean, user_offsets, item_offsets = mean_terms(state)
-    scale = rating_spread(train, mean, context) if settings.standardize else 1.0
     low, high = -settings.init_scale * (settings.init == "centered"), settings.init_scale
     multiplicative, lags, width, _ = shape_of(settings)
     lag_factors = aligned_zeros(train.n_items, lags, width)
@@ -139,23 +128,19 @@ def _starting_state(
         # An item that never occurs at a lag stays neutral there.
         met = count_codes(previous[:, lag] + 1, train.n_items + 1)[1:] > 0
         lag_factors[met, lag] = random_factors(random.spawn(1)[0], int(met.sum()), settings.factors, low, high)
-    return state | {
-        "standardization": np.array([mean * settings.biases, scale]),
+    return starting_biases(train, context, settings.biases, settings.standardize) | {
         "user_factors": random_factors(random, train.n_users, settings.factors, low, high),
         "item_factors": random_factors(random, train.n_items, settings.factors, low, high),
         "lag_factors": lag_factors.reshape(train.n_items, lags * width),
         "new_lag_factors": np.array([multiplicative], np.float32),
-        "user_bias": (user_offsets * settings.biases / scale).astype(np.float32),
-        "item_bias": (item_offsets * settings.biases / scale).astype(np.float32),
     }
 
 
-def _descend(settings: FactorSettings, state: State, layout: Layout, rating_range: np.ndarray, random: np.random.Generator, threads: int) -> float:
+def _descend(settings: FactorSettings, state: State, layout: Layout, random: np.random.Generator, threads: int) -> float:
     """Run the epochs, and return the last step size."""
-    count, (offset, scale) = len(layout.records), state["standardization"]
+    count, (_, scale) = len(layout.records), state["standardization"]
     train = partial(kernels.training_kernel(*shape_of(settings)), packed(Factors, state), descent_of(settings, scale))
     ageing = 1 / (settings.t0 or count) if settings.schedule == "paper" else 0.0
-    largest_target = np.abs(rating_range - offset).max() / scale
     age = 1.0
 
     def visit(cell: np.ndarray) -> float:
@@ -169,5 +154,5 @@ def _descend(settings: FactorSettings, state: State, layout: Layout, rating_rang
             # A previous item may lie in any range, so a model with lags visits one cell at a time.
             errors += sum(run_each(visit, cells, 1 if settings.lags else threads))
             age += ageing * sum(int(np.diff(cell).sum()) for cell in cells)
-        require_stable(settings.kind, errors / count, largest_target, epoch)
+        require_stable(settings.kind, errors / count, state, epoch)
     return settings.learning_rate / age**0.5

@@ -1,0 +1,128 @@
+"""One side's Gaussian posteriors, given the other side's: the step that variational Bayes alternates.
+
+A vector is [bias, factors..., padding]. Its last column is free here, and carries the target through the products.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tempocf.models.grouping import Sparse
+from tempocf.support.jit import inline, kernel
+from tempocf.support.lanes import LANES, aligned_zeros, load, prefetch, splat, store
+from tempocf.support.threads import over_groups
+
+BATCH = 64
+# Mean-field posteriors are too narrow, and so overfit. On validation data this much widening made up for it.
+WIDENING = 1.2
+
+
+class Side(NamedTuple):
+    """All users, or all items. A rating's noise has the precision user.weight × item.weight."""
+
+    mean: np.ndarray
+    variance: np.ndarray
+    weight: np.ndarray
+
+
+class Prior(NamedTuple):
+    mean: np.ndarray
+    precision: np.ndarray
+
+
+@inline
+def invert(matrix: np.ndarray, size: int) -> None:
+    """Gauss-Jordan in place on matrix[:size, :size], which is positive definite and so needs no pivoting."""
+    for pivot in range(size):
+        inverse = np.float32(1) / matrix[pivot, pivot]
+        matrix[pivot, pivot] = 1
+        for lane in range(0, matrix.shape[1], LANES):
+            store(matrix, pivot, lane, inverse * load(matrix, pivot, lane))
+        for row in range(size):
+            matrix[-1, row], matrix[row, pivot] = matrix[row, pivot], inverse if row == pivot else 0
+        matrix[-1, pivot] = 0
+        for lane in range(0, matrix.shape[1], LANES):
+            pivot_row = load(matrix, pivot, lane)
+            for row in range(np.uint64(size)):
+                store(matrix, row, lane, load(matrix, row, lane) - matrix[len(matrix) - 1, row] * pivot_row)
+
+
+@inline
+def _add_outer_products(gram: np.ndarray, batch: np.ndarray, count: int) -> None:
+    """gram += batchᵀ batch, in the blocks on and below the diagonal. Eight rows at once stay in registers."""
+    for row in range(0, batch.shape[1], 8):
+        for lane in range(0, row + 1, LANES):
+            a = b = c = d = e = f = g = h = splat(0)
+            for at in range(np.uint64(count)):
+                x, y = load(batch, at, lane), batch[at, row:]
+                a, b, c, d = a + y[0] * x, b + y[1] * x, c + y[2] * x, d + y[3] * x
+                e, f, g, h = e + y[4] * x, f + y[5] * x, g + y[6] * x, h + y[7] * x
+            for offset, sums in enumerate((a, b, c, d, e, f, g, h)):
+                store(gram, row + offset, lane, load(gram, row + offset, lane) + sums)
+
+
+@kernel
+def _solve(
+    ratings: Sparse, other: Side, prior: Prior, block: tuple, scratch: tuple, own: Side, covariance_sum: np.ndarray
+) -> None:
+    (first, stop, size), (gram, batch, vectors) = block, scratch
+    width = own.mean.shape[1]
+    for entity in range(first, stop):
+        for lane in range(0, width, LANES):
+            store(vectors, 0, lane, splat(0))
+            for row in range(width):
+                store(gram, row, lane, splat(0))
+        end = ratings.starts[entity + 1]
+        for start in range(ratings.starts[entity], end, BATCH):
+            count = min(BATCH, end - start)
+            for at in range(count):
+                partner = np.uint32(ratings.column[np.uint64(start + at)])
+                ahead = ratings.column[np.uint64(min(start + at + 16, len(ratings.column) - 1))]
+                weight = other.weight[partner] * own.weight[entity]
+                root = np.sqrt(weight)
+                for lane in range(0, width, LANES):
+                    prefetch(other.mean, ahead, lane)
+                    prefetch(other.variance, ahead, lane)
+                    store(batch, at, lane, root * load(other.mean, partner, lane))
+                    store(vectors, 0, lane, load(vectors, 0, lane) + weight * load(other.variance, partner, lane))
+                batch[at, 0] = root
+                batch[at, width - 1] = root * (ratings.value[np.uint64(start + at)] - other.mean[partner, 0])
+            _add_outer_products(gram, batch, count)
+        for row in range(size):
+            for column in range(row // LANES * LANES + LANES, size):
+                gram[row, column] = gram[column, row]
+            gram[row, row] += WIDENING * vectors[0, row] if row else 0
+        for lane in range(0, width, LANES):
+            pull = load(gram, width - 1, lane)
+            for row in range(size):
+                pull += prior.mean[entity, row] * load(prior.precision, row, lane)
+                store(gram, row, lane, load(gram, row, lane) + load(prior.precision, row, lane))
+            store(vectors, 1, lane, pull)
+        for row in range(size):
+            gram[row, width - 1] = 0
+        invert(gram, size)
+        for lane in range(0, width, LANES):
+            mean = splat(0)
+            for row in range(size):
+                mean += vectors[1, row] * load(gram, row, lane)
+                store(covariance_sum, row, lane, load(covariance_sum, row, lane) + load(gram, row, lane))
+            store(own.mean, entity, lane, mean)
+        for row in range(size):
+            own.variance[entity, row] = gram[row, row]
+
+
+def update_side(ratings: Sparse, other: Side, prior: Prior, own: Side, size: int, threads: int) -> np.ndarray:
+    """Rewrite `own`'s means and variances, and return the sum of its full covariances.
+
+    The other side's covariances count by their diagonals, which keeps memory and time linear in the factors.
+    """
+    width = own.mean.shape[1]
+
+    def solve(first: int, stop: int) -> np.ndarray:
+        scratch = aligned_zeros(width + 1, width), aligned_zeros(BATCH, width), aligned_zeros(2, width)
+        covariance_sum = aligned_zeros(width, width)
+        _solve(ratings, other, prior, (first, stop, size), scratch, own, covariance_sum)
+        return covariance_sum[:size, :size]
+
+    cost = ratings.starts + 100 * np.arange(len(ratings.starts))
+    return np.sum(over_groups(solve, cost, threads), axis=0, dtype=np.float64)

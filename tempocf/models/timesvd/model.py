@@ -1,0 +1,153 @@
+import numpy as np
+import polars as pl
+
+from tempocf.data.ratings import DAY, LATEST, Events, Ratings
+from tempocf.models.base import Model
+from tempocf.models.context import FitContext
+from tempocf.models.grouping import Sparse, group_places, scattered, sparse_product
+from tempocf.models.means import MEANS_LAYOUT, mean_scores
+from tempocf.models.ranking import Scorer, Wanted, dot_scorer
+from tempocf.models.sgd import SGD_LAYOUT, learning_rates, random_factors, require_stable, starting_biases
+from tempocf.models.state import Slot, State, packed, resized
+from tempocf.models.timesvd import kernels
+from tempocf.models.timesvd.kernels import Rates, Rows, Terms
+from tempocf.models.timesvd.settings import TimeSVDSettings
+from tempocf.support.lanes import aligned_zeros, padded
+from tempocf.support.machine import require_memory
+
+INIT_SCALE = 0.03
+# A user's drift goes on no further than this many of its usual sizes.
+FURTHEST_DEVIATION = 3
+
+
+def _day_keys(rows: Events) -> np.ndarray:
+    return rows.user.astype(np.int64) << 32 | rows.time // DAY + 2**31
+
+
+def _add_days(state: State, rows: Events) -> None:
+    """Give each new (user, day) a row of zeros, in order of arrival."""
+    keys = pl.Series(np.concatenate([state["day_keys"], _day_keys(rows)])).unique(maintain_order=True).to_numpy(writable=True)
+    require_memory(4 * len(keys) * state["day_factors"].shape[1], "timesvdpp's daily factors", "lower `factors`")
+    state |= {name: resized(state[name], len(keys)) for name in ("day_bias", "day_factors")} | {"day_keys": keys}
+
+
+def _deviations(settings: TimeSVDSettings, state: State, rows: Events) -> np.ndarray:
+    days = rows.time / DAY - state["user_mean_day"].take(rows.user, mode="clip")
+    return np.sign(days) * np.abs(days.astype(np.float32)) ** np.float32(settings.beta)
+
+
+def _as_rows(settings: TimeSVDSettings, state: State, rows: Events) -> Rows:
+    first_day, last_day, usual_deviation = state["calendar"]
+    days = pl.Series(_day_keys(rows)).replace_strict(state["day_keys"], np.arange(len(state["day_keys"])), default=0)
+    bins = ((rows.time / DAY - first_day) / max(last_day - first_day, 1e-9) * settings.bins).clip(0, settings.bins - 1)
+    deviation = (_deviations(settings, state, rows) / usual_deviation).clip(-FURTHEST_DEVIATION, FURTHEST_DEVIATION)
+    offset, scale = state["standardization"]
+    target = (rows.rating - offset) / scale if isinstance(rows, Ratings) else np.empty(0)
+    codes = (column.astype(np.int32) for column in (days.to_numpy(), bins))
+    return Rows(rows.user, rows.item, *codes, deviation.astype(np.float32), target.astype(np.float32))  # type: ignore[call-arg]
+
+
+def _rates(settings: TimeSVDSettings) -> Rates:
+    return Rates(*np.array([settings.regularization, settings.time_rate, settings.time_regularization], np.float32))
+
+
+class TimeSVDModel(Model[TimeSVDSettings]):
+    """Koren's timeSVD++, as `kernels` states it. Cold rows get damped means."""
+
+    @classmethod
+    def _layout(cls, settings: TimeSVDSettings) -> dict[str, Slot]:
+        width = padded(settings.factors)
+        return MEANS_LAYOUT | SGD_LAYOUT | _zeros_layout(settings) | {
+            "user_factors": Slot(("users", width)),
+            "item_factors": Slot(("items", width)),
+            "user_counts": Slot(("users",)),
+            "user_mean_day": Slot(("users",), np.float64),
+            "day_keys": Slot(("days",), np.int64, distinct=True),
+            "day_bias": Slot(("days",)),
+            "day_factors": Slot(("days", width)),
+            "calendar": Slot((3,), np.float64),
+        }  # fmt: skip
+
+    @classmethod
+    def _fit(cls, settings: TimeSVDSettings, train: Ratings, context: FitContext) -> State:
+        random, sizes = np.random.default_rng(context.seed), {"users": train.n_users, "items": train.n_items}
+        state, width = starting_biases(train, context), padded(settings.factors)
+        for name, slot in _zeros_layout(settings).items():
+            state[name] = aligned_zeros(*(sizes[size] if isinstance(size, str) else size for size in slot.shape))
+        counts = state["user_totals"][:, 1]
+        state |= {
+            "user_factors": random_factors(random, train.n_users, settings.factors, -INIT_SCALE, INIT_SCALE),
+            "item_factors": random_factors(random, train.n_items, settings.factors, -INIT_SCALE, INIT_SCALE),
+            "user_counts": counts.astype(np.float32),
+            "user_mean_day": np.bincount(train.user, train.time / DAY) / counts,
+            "day_keys": np.array([-1]),
+            "day_bias": aligned_zeros(1),
+            "day_factors": aligned_zeros(1, width),
+        }
+        usual_deviation = max(np.sqrt(np.square(_deviations(settings, state, train)).mean()), 1e-3)
+        state["calendar"] = np.array([train.time[0] / DAY, train.time[-1] / DAY, usual_deviation])
+        _add_days(state, train)
+
+        starts, places = group_places(train.user, train.n_users, context.threads)
+        shuffled = np.arange(len(train), dtype=np.int32)
+        kernels.shuffle_within(starts, int(random.integers(2**62)), shuffled)
+        places = shuffled[places]
+        rows = Rows(*(scattered(column, places, context.threads) for column in _as_rows(settings, state, train)))
+        model, rate = packed(Terms, state), settings.learning_rate
+        for epoch in range(settings.epochs):
+            rate = settings.learning_rate * settings.rate_decay**epoch
+            users = random.permutation(train.n_users)
+            errors = kernels.train_epoch(model, rows, starts, users, _rates(settings), rate, aligned_zeros(1, width))
+            require_stable(settings.kind, errors / len(train), state, epoch)
+        norms = (state["user_counts"] ** -0.5)[rows.user]
+        state["user_implicit"] = sparse_product(Sparse(starts, rows.item, norms), model.item_implicit, context.threads)
+        return state | learning_rates(state, settings.learning_rate, rate)
+
+    def _score(self, events: Events) -> np.ndarray:
+        if (undated := events.time == LATEST).any():
+            latest = self._latest_times().take(events.user, mode="clip")
+            events = Events(events.user, events.item, np.where(undated, latest, events.time), events.user_ids, events.item_ids)
+        offset, scale = self.state["standardization"].astype(np.float32)
+        out = (mean_scores(self.state, events) - offset) / scale
+        kernels.predict(packed(Terms, self.state), _as_rows(self.settings, self.state, events), out)
+        return offset + scale * out
+
+    def _learn(self, ratings: Ratings) -> np.ndarray:
+        state, (offset, scale) = self.state, self.state["standardization"].astype(np.float32)
+        # A new user's drift is measured from the first rating: the mean date would depend on later ones.
+        newcomers = ratings.take(np.flatnonzero(ratings.user >= self.history.n_users)[::-1])
+        state["user_mean_day"][newcomers.user] = newcomers.time / DAY
+        _add_days(state, ratings)
+        learners = state["user_rate"], state["item_rate"], state["item_totals"][:, 1].copy()
+        out = (mean_scores(state, ratings, ratings.rating) - offset) / scale
+        rows = _as_rows(self.settings, state, ratings)
+        kernels.replay(packed(Terms, state), rows, ratings.time, _rates(self.settings), learners, out)
+        return offset + scale * out
+
+    def _latest_times(self) -> np.ndarray:
+        return self.timelines.time[self.timelines.starts[1:] - 1]
+
+    def _scorer(self, want: Wanted) -> Scorer:
+        model, history, (offset, scale) = packed(Terms, self.state), self.history, self.state["standardization"]
+        users = np.arange(history.n_users, dtype=np.int32)
+        now = _as_rows(self.settings, self.state, Events(users, users, self._latest_times(), history.user_ids, history.item_ids))
+        taste = model.user_factors + model.user_implicit + model.day_factors[now.day]
+        taste += now.deviation[:, None] * model.user_factor_slopes
+        level = model.user_bias + now.deviation * model.user_bias_slope + model.day_bias[now.day]
+        in_bin = now.bin[:, None] == np.unique(now.bin)
+        return dot_scorer(
+            [scale * taste, offset + scale * level, scale * in_bin],
+            [model.item_factors, np.ones_like(model.item_bias), model.item_bias[:, None] + model.item_bin_bias[:, np.unique(now.bin)]],
+        )
+
+
+def _zeros_layout(settings: TimeSVDSettings) -> dict[str, Slot]:
+    """The terms that start at zero."""
+    width = padded(settings.factors)
+    return {
+        "user_bias_slope": Slot(("users",)),
+        "user_factor_slopes": Slot(("users", width)),
+        "user_implicit": Slot(("users", width)),
+        "item_bin_bias": Slot(("items", settings.bins)),
+        "item_implicit": Slot(("items", width)),
+    }
