@@ -8,6 +8,7 @@ import platformdirs
 
 from tempocf.support.files import sha256_of
 
+SYNTHETIC = "synthetic"
 PUBLISHER = "https://files.grouplens.org/datasets/movielens"
 
 _CREDIT = "Cite Harper and Konstan, The MovieLens Datasets: History and Context (2015)."
@@ -93,3 +94,8 @@ _SETS = [
     ),
 ]  # fmt: skip
 CATALOGUE = {data_set.name: data_set for data_set in _SETS}
+
+
+def is_named(source: str) -> bool:
+    """Whether a source is a name, and so no path."""
+    return source in CATALOGUE or source == SYNTHETIC

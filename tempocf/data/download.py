@@ -1,11 +1,9 @@
 """Getting a catalogue set's ratings file into the data folder, checked and whole."""
 
-import http.client
 import io
 import logging
 import tarfile
 import tempfile
-import urllib.request
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -24,7 +22,15 @@ log = logging.getLogger(__name__)
 TIMEOUT_SECONDS = 30
 
 
-def download(data_set: DataSet) -> None:
+def ensure_downloaded(data_set: DataSet) -> Path:
+    if not data_set.is_intact():
+        if data_set.path.exists():
+            log.warning("%s does not match its hash, so it must be fetched again.", data_set.path)
+        _download(data_set)
+    return data_set.path
+
+
+def _download(data_set: DataSet) -> None:
     if data_set.archive_sha256 is None:
         raise InputError(
             f"{data_set.name} cannot be downloaded, as its publisher has withdrawn it. If you have a copy, run "
@@ -52,6 +58,9 @@ def download(data_set: DataSet) -> None:
 
 def _fetch_archive(data_set: DataSet, archive: Path) -> str | None:
     """Return why the download failed, if it did."""
+    import http.client
+    import urllib.request
+
     try:
         with urllib.request.urlopen(data_set.url, timeout=TIMEOUT_SECONDS) as response:
             size = int(response.headers.get("Content-Length") or 0)

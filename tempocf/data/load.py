@@ -1,22 +1,25 @@
 """From the `data` block of a config to `Ratings`."""
 
 import logging
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from tempocf.data.catalogue import CATALOGUE, DataSet
+from tempocf.data.catalogue import CATALOGUE, SYNTHETIC, DataSet
+from tempocf.data.download import ensure_downloaded
 from tempocf.data.filters import apply_filters
 from tempocf.data.ordering import apply_repeats, time_order
 from tempocf.data.ratings import LATEST, Events, Ratings
 from tempocf.data.reading.columns import PAIRS, RATINGS, TITLES
 from tempocf.data.reading.table import read_table
-from tempocf.data.settings import SYNTHETIC, DataSettings
+from tempocf.data.settings import DataSettings
 from tempocf.data.synthetic import synthetic_rows
 from tempocf.support.errors import InputError, suggest
 from tempocf.support.files import sha256_of
+from tempocf.support.validation import validated
 
 log = logging.getLogger(__name__)
 
@@ -31,14 +34,13 @@ class Loaded:
     duplicates: int
 
 
-def ensure_downloaded(data_set: DataSet) -> Path:
-    if not data_set.is_intact():
-        from tempocf.data.download import download
-
-        if data_set.path.exists():
-            log.warning("%s does not match its hash, so it must be fetched again.", data_set.path)
-        download(data_set)
-    return data_set.path
+def settings_for(source: Any, settings: dict[str, Any]) -> tuple[DataSettings, Any]:
+    """The settings for a name, path or frame, and the frame if it is one."""
+    if isinstance(source, str | os.PathLike):
+        return validated(DataSettings, settings | {"source": os.fspath(source)}, ("data",)), None
+    if not hasattr(type(source), "columns"):
+        raise InputError(f"expected a path, or a polars or pandas frame, and got {type(source).__name__}")
+    return validated(DataSettings, settings | {"source": "the frame"}, ("data",)), source
 
 
 def load(settings: DataSettings, frame: Any = None) -> Loaded:

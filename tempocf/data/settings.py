@@ -8,7 +8,6 @@ from pydantic import Field, field_validator, model_validator
 from tempocf.support.settings import Settings
 
 MAX_RATINGS = 2_000_000_000
-SYNTHETIC = "synthetic"
 
 Column = Annotated[int, Field(ge=1, strict=True)] | str | None
 Format = Literal["comma", "tab", "semicolon", "pipe", "colons", "spaces", "jsonl", "eachmovie", "netflix", "amazon"]

@@ -1,5 +1,7 @@
 """Ratings and events as frames with their original ids, ready to be written."""
 
+import io
+
 import polars as pl
 
 from tempocf.data.ratings import LATEST, SECOND, Events, Ratings
@@ -22,3 +24,10 @@ def to_frame(rows: Events) -> pl.DataFrame:
     if len(rows) == 0 or rows.time.min() < LATEST:
         columns["timestamp"] = unix_seconds(pl.Series(rows.time))
     return pl.DataFrame(columns)
+
+
+def parquet_bytes(frame: pl.DataFrame) -> bytes:
+    """Written by Python, a full disk is an OSError like any other."""
+    buffer = io.BytesIO()
+    frame.write_parquet(buffer)
+    return buffer.getvalue()

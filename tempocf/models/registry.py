@@ -4,6 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from tempocf.models.settings import ModelSettings
+from tempocf.support.errors import suggest
+from tempocf.support.validation import KeyPath, SettingError, validated
 
 if TYPE_CHECKING:
     from tempocf.models.base import Model
@@ -30,3 +32,12 @@ def settings_class(kind: str) -> type[ModelSettings]:
 def model_class(kind: str) -> "type[Model]":
     family, _, name = KINDS[kind]
     return getattr(import_module(f"tempocf.models.{family}.model"), name)
+
+
+def parse_settings(values: object, path: KeyPath = ()) -> ModelSettings:
+    """The typed settings of a block with a `kind`."""
+    if not isinstance(values, dict) or "kind" not in values:
+        raise SettingError(path, f"a model needs a kind, as in {{kind: mf}}; choose from {', '.join(KINDS)}")
+    if str(values["kind"]) not in KINDS:
+        raise SettingError((*path, "kind"), f'"{values["kind"]}" is no model kind; {suggest(str(values["kind"]), KINDS)}')
+    return validated(settings_class(values["kind"]), values, path)

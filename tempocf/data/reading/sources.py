@@ -19,10 +19,11 @@ from tempocf.data.reading.delimited import (
     scan_lines,
 )
 from tempocf.data.reading.grid import Grid
-from tempocf.data.reading.text import as_lines, decode, read_bytes
+from tempocf.data.reading.text import as_lines, read_bytes
 from tempocf.data.settings import DataSettings
 from tempocf.support.errors import InputError
 from tempocf.support.extras import require_extra
+from tempocf.support.text import decode
 
 NETFLIX_MOVIE = r"^\s*(\d+):\s*$"
 POLARS_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
@@ -38,7 +39,7 @@ def open_grid(path: Path, name: str, settings: DataSettings) -> Grid:
     if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return _workbook_grid(content, name)
     # One name for each form in turn, so that no more than two copies of a large file exist at once.
-    text = decode(content, name, settings.encoding)
+    text = decode(content, name, "set data.encoding to its encoding", settings.encoding)
     del content
     content = as_lines(text.encode(errors="replace"), name)
     del text

@@ -1,10 +1,8 @@
-"""A file's bytes as UTF-8 text, within the reader's limits."""
+"""A file's bytes within the reader's limits."""
 
 import gzip
 import zlib
 from pathlib import Path
-
-from bs4.dammit import UnicodeDammit
 
 from tempocf.support.errors import InputError
 from tempocf.support.machine import require_memory
@@ -44,18 +42,6 @@ def read_bytes(path: Path, name: str) -> bytes:
             return bytes(content)
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"cannot read {name}: {getattr(error, 'strerror', None) or error}") from error
-
-
-def decode(content: bytes, name: str, encoding: str | None = None) -> str:
-    decoded = UnicodeDammit(
-        content, known_definite_encodings=[encoding] if encoding else [], user_encodings=["utf-8", "windows-1252"]
-    )
-    text = decoded.unicode_markup
-    if encoding and content and decoded.original_encoding != encoding:
-        raise InputError(f"{name} is not {encoding} text, which data.encoding says it is")
-    if text is None or decoded.contains_replacement_characters or "\0" in text:
-        raise InputError(f"{name} is not text in a usual encoding; if it is text, set data.encoding")
-    return text
 
 
 def as_lines(text: bytes, name: str) -> bytes:

@@ -37,7 +37,6 @@ class DriftModel(Model[DriftSettings]):
             "dynamics": Slot((OFFSETS + 1, 3)),
             "user_counts": Slot(("users",)),
             "user_times": Slot(("users",), np.int64),
-            "item_times": Slot(("items",), np.int64),
         }
 
     @classmethod

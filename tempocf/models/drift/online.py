@@ -20,8 +20,6 @@ from tempocf.support.lanes import LANES, load, splat, total
 
 # A user's noise level starts with the weight of this many ratings of the usual level.
 SCALE_PRIOR_RATINGS = 30
-# How fast an item's bias wanders once the fit is over, in variance of standardised ratings a day.
-ITEM_WANDER = 2e-5
 
 
 class Live(NamedTuple):
@@ -34,7 +32,6 @@ class Live(NamedTuple):
     user_times: np.ndarray
     item_means: np.ndarray
     item_variances: np.ndarray
-    item_times: np.ndarray
 
 
 @inline
@@ -81,8 +78,6 @@ def learn(model: Live, rows: tuple, scratch: np.ndarray, out: np.ndarray) -> Non
             out[row] = offset + scale * _expected(model, scratch, users[row], items[row], times[row])
         for row in range(start, stop):
             user, item, time = users[row], items[row], times[row]
-            if 0 != model.item_times[item] < time:
-                model.item_variances[item, 0] += ITEM_WANDER * days_between(model.item_times[item], time)
             error = np.float32((ratings[row] - offset) / scale - _expected(model, scratch, user, item, time))
             variance, level = _variance(model, scratch, user, item), model.user_scales[user]
             # The item's factors each learn by themselves, from the user's state before this rating.
@@ -96,5 +91,4 @@ def learn(model: Live, rows: tuple, scratch: np.ndarray, out: np.ndarray) -> Non
             surprise = error * error / variance - 1
             model.user_scales[user] += level * surprise / (SCALE_PRIOR_RATINGS + model.user_counts[user])
             model.user_times[user] = max(model.user_times[user], time) if model.user_counts[user] > 1 else time
-            model.item_times[item] = max(model.item_times[item], time)
         start = stop

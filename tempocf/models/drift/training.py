@@ -61,9 +61,8 @@ class Training:
         self.by_item, self.places = transposed(self.by_user, train.n_items, self.threads)
         self.user_counts, self.item_counts = np.diff(rows.starts), np.diff(self.by_item.starts)
 
-        first_seen, self.item_times = np.full(train.n_items, train.time[-1]), np.full(train.n_items, train.time[0])
+        first_seen = np.full(train.n_items, train.time[-1])
         np.minimum.at(first_seen, train.item, train.time)
-        np.maximum.at(self.item_times, train.item, train.time)
         sides = (self.by_user, self.by_item, rows.time[rows.starts[:-1]]), (self.by_item, self.by_user, first_seen)
         self.user_prior, self.item_prior = run_each(
             lambda side: LearnedPrior(features(side[0], side[1], side[2] / DAY, self.threads), self.size, self.width),
@@ -152,7 +151,6 @@ class Training:
             "user_counts": self.user_counts.astype(np.float32),
             "item_means": self.items.mean,
             "item_variances": self.items.variance,
-            "item_times": self.item_times,
             "new_user_means": level,
             "new_user_covariances": stranger,
             "new_user_scales": np.array([scale]),

@@ -1,0 +1,3 @@
+from tempocf.cli.main import main
+
+main()

@@ -1,0 +1,75 @@
+"""The `tempocf` command: its subcommands, its messages and its exit status."""
+
+import logging
+import os
+import sys
+from contextlib import suppress
+from typing import Annotated, Any
+
+import typer
+
+from tempocf import __version__
+from tempocf.cli import download, evaluate, init, inspect, predict, recommend, report, split, sweep, train, update
+from tempocf.support.errors import TempocfError
+from tempocf.support.text import printable
+
+INTERRUPTED = 130
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+for module in (download, inspect, init, split, train, evaluate, sweep, report, predict, recommend, update):
+    app.command(module.__name__.rpartition(".")[2])(module.command)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"tempocf {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Print the version.")] = False,
+) -> None:
+    """Experiments in time-aware collaborative filtering. Try `tempocf evaluate demo`."""
+
+
+class _Messages(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        # Looked up each time: a progress bar replaces sys.stderr while it shows.
+        with suppress(OSError):
+            print(printable(record.getMessage()), file=sys.stderr)
+
+
+def run(arguments: list[str]) -> int:
+    """Run a command, and return its exit status."""
+    log = logging.getLogger("tempocf")
+    log.handlers, log.propagate = [_Messages()], False
+    log.setLevel(logging.INFO)
+    status: Any = 0
+    try:
+        try:
+            app(arguments, prog_name="tempocf")
+        except SystemExit as stop:
+            status = stop.code
+        finally:
+            sys.stdout.flush()
+    except BrokenPipeError:
+        return 0
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except (TempocfError, MemoryError, OSError) as error:
+        log.error("Error: %s", "out of memory" if isinstance(error, MemoryError) else error)
+        return getattr(error, "exit_status", 1)
+    return int(status or 0)
+
+
+def main() -> None:
+    # tempocf spreads its own work over threads; BLAS's would only compete with them.
+    for variable in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
+        os.environ.setdefault(variable, "1")
+    sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
+    status = run(sys.argv[1:])
+    with suppress(OSError):
+        sys.stderr.flush()
+    # Every file is closed by now. A kernel cannot be interrupted, and an ordinary exit would wait for it.
+    os._exit(status)

@@ -1,0 +1,88 @@
+"""Printing results and rows. A reader that stops early, as `head` does, is no error."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO, TYPE_CHECKING
+
+from tempocf.support.errors import InputError
+from tempocf.support.extras import require_extra
+from tempocf.support.files import atomic_write
+
+if TYPE_CHECKING:
+    import polars as pl
+    from rich.console import Console
+
+    from tempocf.experiment.results import Results
+
+ROWS_PER_WRITE = 500_000
+
+
+def emit(text: str) -> None:
+    with suppress(BrokenPipeError):
+        sys.stdout.write(text)
+        sys.stdout.flush()
+
+
+@contextmanager
+def terminal() -> Iterator["Console"]:
+    from rich.console import Console
+
+    console = Console(highlight=False, markup=False, emoji=False)
+    with console.capture() as captured:
+        yield console
+    emit("".join(line.rstrip(" ") + "\n" for line in captured.get().split("\n")[:-1]))
+
+
+def check_format(form: str) -> None:
+    if form == "html":
+        require_extra("report", "--format html")
+
+
+def print_results(results: "Results", form: str) -> None:
+    from tempocf.report import latex, markdown, page, records
+
+    if form == "table":
+        from tempocf.report.terminal import print_page
+
+        with terminal() as console:
+            print_page(page.make_page(results), console)
+    elif form == "html":
+        from tempocf.report.html import report_html
+
+        emit(report_html(results))
+    elif form in ("markdown", "latex"):
+        emit((markdown.page_markdown if form == "markdown" else latex.page_latex)(page.make_page(results)))
+    else:
+        emit(results.to_json() if form == "json" else records.results_csv(results))
+
+
+def write_csv(frame: "pl.DataFrame", file: IO[bytes]) -> None:
+    """Through Python's own writes, so that a full disk or a closed pipe raises the usual error."""
+    for start in range(0, max(frame.height, 1), ROWS_PER_WRITE):
+        file.write(frame.slice(start, ROWS_PER_WRITE).write_csv(include_header=start == 0).encode())
+
+
+def print_rows(frame: "pl.DataFrame", form: str | None, out: Path | None) -> None:
+    form = form or ("table" if out is None else {".json": "json", ".parquet": "parquet"}.get(out.suffix.lower(), "csv"))
+    if out is not None:
+        with atomic_write(out) as partial, partial.open("wb") as file:
+            _write_rows(frame, form, file)
+    elif form == "parquet" and sys.stdout.isatty():
+        raise InputError("Parquet is not text; give --out FILE, or redirect the output")
+    else:
+        with suppress(BrokenPipeError):
+            _write_rows(frame, form, sys.stdout.buffer)
+
+
+def _write_rows(frame: "pl.DataFrame", form: str, file: IO[bytes]) -> None:
+    from tempocf.data.writing import parquet_bytes
+    from tempocf.report.rows import aligned_text
+
+    if form == "csv":
+        write_csv(frame, file)
+    elif form == "parquet":
+        file.write(parquet_bytes(frame))
+    else:
+        file.write((frame.write_json() + "\n" if form == "json" else aligned_text(frame)).encode())

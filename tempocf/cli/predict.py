@@ -1,0 +1,36 @@
+import logging
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tempocf.cli import options
+from tempocf.cli.output import print_rows
+
+log = logging.getLogger(__name__)
+
+
+def command(
+    model: options.ModelFile,
+    pairs: Annotated[Path, typer.Argument(help="Rows of user, item and perhaps timestamp.", show_default=False)],
+    sets: options.Sets = None,
+    form: options.RowsFormat = None,
+    out: options.OutFile = None,
+    threads: options.Threads = None,
+) -> None:
+    """Predict ratings with a saved model."""
+    options.require_not_input(out, model, pairs)
+    keys = options.data_keys(sets)
+    from tempocf.api.recommender import load_model
+
+    recommender = load_model(model, threads)
+    rows = recommender.predict(pairs, **keys)
+    print_rows(rows, form, out)
+    cold, history = int(rows["cold"].sum()), recommender.model.history
+    log.info("%s of %s rows (%.1f%%) are cold: the model lacks their user or item.", f"{cold:,}", f"{rows.height:,}", 100 * cold / rows.height)
+    if cold == rows.height:
+        log.warning(
+            'WARNING: ALL rows are cold, which usually means that the ids do not match. The file has user "%s" and '
+            'item "%s"; the model has user "%s" and item "%s".',
+            rows["user"][0], rows["item"][0], history.user_ids[0], history.item_ids[0],
+        )  # fmt: skip

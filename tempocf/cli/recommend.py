@@ -1,0 +1,36 @@
+import logging
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tempocf.cli import options
+from tempocf.cli.output import print_rows
+
+log = logging.getLogger(__name__)
+
+
+def command(
+    model: options.ModelFile,
+    users: Annotated[list[str] | None, typer.Option("--user", metavar="ID", help="Repeatable. By default, all users.")] = None,
+    n: Annotated[int, typer.Option("-n", min=1, help="The length of each list.")] = 10,
+    min_ratings: Annotated[int, typer.Option(min=0, help="Items with fewer ratings only fill a short list.")] = 5,
+    titles: Annotated[Path | None, typer.Option(metavar="FILE", help="A table of item ids and names.")] = None,
+    form: options.RowsFormat = None,
+    out: options.OutFile = None,
+    threads: options.Threads = None,
+) -> None:
+    """List users' best unseen items with a saved model."""
+    options.require_not_input(out, model, titles)
+    import polars as pl
+
+    from tempocf.api.recommender import load_model
+    from tempocf.data.load import load_titles
+
+    names = titles and load_titles(titles)
+    rows = load_model(model, threads).recommend(users or None, n, min_ratings)
+    if names:
+        rows = rows.with_columns(title=pl.col("item").replace_strict(names, default=None, return_dtype=pl.String))
+    print_rows(rows, form, out)
+    if strangers := rows.filter(~pl.col("personal"))["user"].unique(maintain_order=True).to_list():
+        log.warning("Unknown to the model, and given the non-personal list: user %s.", ", ".join(strangers))

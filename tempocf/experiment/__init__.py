@@ -1,0 +1,1 @@
+"""From a config to results: the plan, the trials, their execution and their store."""

@@ -1,0 +1,70 @@
+"""Dotted keys, as `--set` and the `sweep` block use them, applied to a config's raw values."""
+
+import copy
+from typing import Any
+
+from tempocf.evaluation.settings import SPLIT_KEYS
+from tempocf.models.registry import KINDS, settings_class
+from tempocf.support.errors import suggest
+from tempocf.support.validation import KeyPath, SettingError
+
+Raw = dict[str, Any]
+
+
+def split_key(key: str, raw: Raw) -> tuple[str, ...]:
+    """A label may hold dots, and so may a key of `vary` or `tune`."""
+    section, *rest = key.split(".")
+    if section == "models" and rest:
+        label = ".".join(rest)
+        if len(rest) == 1 or label in block(raw, "models"):
+            return section, label
+        return section, ".".join(rest[:-1]), rest[-1]
+    if section == "sweep" and len(rest) > 1 and rest[0] in ("vary", "tune"):
+        return section, rest[0], ".".join(rest[1:])
+    return section, *rest
+
+
+def block(raw: Raw, key: str) -> Raw:
+    return raw[key] if isinstance(raw.get(key), dict) else {}
+
+
+def paths_of(key: str, raw: Raw) -> list[tuple[str, ...]]:
+    """The places that a key reaches. `models.*.KEY` reaches every model that has the key."""
+    path = split_key(key, raw)
+    if path[0] != "models" or len(path) < 3:
+        return [path]
+    models = block(raw, "models")
+    if path[1] != "*":
+        if path[1] not in models and path[2] != "kind":
+            raise SettingError(path, f'there is no model "{path[1]}"; {suggest(path[1], models)}')
+        return [path]
+    kinds = {label: str(block(models, label).get("kind")) for label in models}
+    fields = {label: settings_class(kind).model_fields for label, kind in kinds.items() if kind in KINDS}
+    reached = [("models", label, path[2]) for label in fields if path[2] in fields[label]]
+    if not reached and len(fields) == len(models):
+        valid = sorted({name for names in fields.values() for name in names})
+        raise SettingError(path, f"no model here has this key; {suggest(path[2], valid)}")
+    return list(reached)
+
+
+def assign(raw: Raw, key: str, value: Any) -> list[KeyPath]:
+    """Set the key in place, or remove it if the value is null. Return the places reached."""
+    paths = paths_of(key, raw)
+    for *parents, last in paths:
+        owner = raw
+        for parent in parents:
+            owner[parent] = block(owner, parent)
+            owner = owner[parent]
+        if value is None:
+            owner.pop(last, None)
+        else:
+            owner[last] = copy.deepcopy(value)
+        if (*parents, last) == ("split", "kind") and str(value) in SPLIT_KEYS:
+            # What only the old kind took goes with it.
+            for stale in set().union(*SPLIT_KEYS.values()) - SPLIT_KEYS[value]:
+                owner.pop(stale, None)
+    return list(paths)
+
+
+def overlap(first: KeyPath, second: KeyPath) -> bool:
+    return all(a == b for a, b in zip(first, second, strict=False))

@@ -1,0 +1,96 @@
+"""A model as one .npz file of plain arrays. docs/saved-models.md describes the format."""
+
+import json
+import zipfile
+import zlib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from tempocf import __version__
+from tempocf.data.ratings import Ratings, count_codes
+from tempocf.models.base import Model
+from tempocf.models.registry import model_class, parse_settings
+from tempocf.models.state import Slot, State, check_layout, resized
+from tempocf.support.errors import InputError
+from tempocf.support.files import atomic_write
+from tempocf.support.machine import require_memory
+from tempocf.support.validation import SettingError
+
+FORMAT_VERSION = 1
+HEADER = "tempocf"
+HISTORY = {
+    "user": Slot(("ratings",), np.int32, "users"),
+    "item": Slot(("ratings",), np.int32, "items"),
+    "time": Slot(("ratings",), np.int64),
+    "rating": Slot(("ratings",)),
+}
+
+
+def save_model(model: Model, ties: str, path: Path) -> None:
+    """`ties` is the rule that ordered the history, and so the one for ratings that come later."""
+    history = model.history
+    header = {
+        "format_version": FORMAT_VERSION,
+        "written_by": __version__,
+        "settings": model.settings.model_dump(),
+        "ties": ties,
+        "user_ids": history.user_ids.to_list(),
+        "item_ids": history.item_ids.to_list(),
+    }
+    arrays: dict[str, Any] = {HEADER: np.frombuffer(json.dumps(header).encode(), np.uint8)}
+    arrays |= {f"history.{name}": getattr(history, name) for name in HISTORY}
+    arrays |= {f"state.{name}": model.state[name] for name in model.layout(model.settings)}
+    with atomic_write(path) as partial, partial.open("wb") as file:
+        np.savez(file, **arrays)
+
+
+def is_model_file(path: Path) -> bool:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return f"{HEADER}.npy" in archive.namelist()
+    except (OSError, zipfile.BadZipFile):
+        return False
+
+
+def load_model(path: Path, threads: int) -> tuple[Model, str]:
+    """The model and its rule for ties. Every shape and index is checked, since kernels check none."""
+    if not path.is_file():
+        raise InputError(f"{path}: no such model file")
+    if not is_model_file(path):
+        raise InputError(f"{path} is not a tempocf model, or it is cut short")
+    try:
+        with np.load(path, allow_pickle=False) as file:
+            unpacked = sum(member.file_size for member in file.zip.infolist())
+            require_memory(unpacked, f"loading {path}", "use a larger machine")
+            header = json.loads(file[HEADER].tobytes())
+            if header["format_version"] > FORMAT_VERSION:
+                raise InputError(
+                    f"{path} has model format {header['format_version']}, which is newer than this tempocf's "
+                    f"{FORMAT_VERSION}; upgrade tempocf"
+                )
+            return _restore(header, file, threads), {"shuffle": "shuffle", "file": "file"}[header["ties"]]
+    except (OSError, EOFError, ValueError, LookupError, TypeError, RuntimeError, MemoryError, zlib.error, zipfile.BadZipFile, SettingError) as error:
+        raise InputError(f"{path} is damaged: {error}") from error
+
+
+def _restore(header: dict[str, Any], file: Any, threads: int) -> Model:
+    settings = parse_settings(header["settings"])
+    user_ids, item_ids = (pl.Series(header[key], dtype=pl.String) for key in ("user_ids", "item_ids"))
+    sizes = {"users": len(user_ids), "items": len(item_ids)}
+
+    def checked(prefix: str, layout: dict[str, Slot]) -> State:
+        arrays = {name: np.atleast_1d(file[f"{prefix}.{name}"]) for name in layout}
+        check_layout(arrays, layout, sizes)
+        return {name: resized(array, len(array)) for name, array in arrays.items()}
+
+    history = Ratings(user_ids=user_ids, item_ids=item_ids, **checked("history", HISTORY))
+    for codes, ids in ((history.user, user_ids), (history.item, item_ids)):
+        if len(codes) == 0 or ids.has_nulls() or ids.n_unique() < len(ids) or not count_codes(codes, len(ids)).all():
+            raise ValueError("its ids do not match its history")
+    if (history.time[1:] < history.time[:-1]).any():
+        raise ValueError("its history is out of order")
+    kind = model_class(settings.kind)
+    return kind(settings, history, checked("state", kind.layout(settings)), threads)

@@ -1,0 +1,94 @@
+"""What all plots share: their look, and turning them into files."""
+
+import io
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import matplotlib
+from matplotlib.figure import Figure
+from matplotlib.ticker import NullLocator
+
+from tempocf.support.text import printable
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart, and two more.
+COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999", "#7B3294"]
+MARKERS = "os^vDPX<>"
+LONGEST_LABEL = 24
+STYLE: dict[Any, Any] = {
+    "text.parse_math": False,
+    "text.usetex": False,
+    "font.size": 9,
+    "axes.titlesize": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "axes.formatter.useoffset": False,
+    "grid.color": "#e6e6e6",
+    "lines.markersize": 4,
+    "lines.linewidth": 1.2,
+    "pdf.fonttype": 42,
+    "svg.hashsalt": "tempocf",
+    "date.converter": "concise",
+}
+
+
+@contextmanager
+def styled() -> Iterator[None]:
+    with matplotlib.rc_context(STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        yield
+
+
+def shortened(label: str, length: int = LONGEST_LABEL) -> str:
+    label = printable(label)
+    return label if len(label) <= length else f"{label[: length // 2 - 1]}…{label[-(length // 2) :]}"
+
+
+@dataclass
+class Plot:
+    name: str
+    caption: str
+    axes: Any
+    figure: Figure
+
+    @classmethod
+    def start(cls, name: str, caption: str, title: str, x: str, y: str) -> "Plot":
+        figure = Figure((5.2, 3.3), layout="constrained")
+        axes = figure.add_subplot(xlabel=shortened(x, 60), ylabel=shortened(y, 40))
+        axes.set_title(shortened(title, 60), loc="left")
+        return cls(name, caption, axes, figure)
+
+    def line(self, label: str, series: int, x: Any, y: Any, **style: Any) -> None:
+        look = {"color": COLOURS[series % len(COLOURS)], "marker": MARKERS[series % len(MARKERS)]}
+        # A legend leaves out a label that starts with an underscore, unless something comes before it.
+        self.axes.plot(x, y, label=f"\u200b{shortened(label)}", **look | style)
+
+    def level(self, label: str, series: int, y: float) -> None:
+        self.axes.axhline(y, color=COLOURS[series % len(COLOURS)], linestyle="--", label=f"\u200b{shortened(label)}")
+
+    def ticks_at(self, values: list[float]) -> "Plot":
+        """Label the values themselves, on a log axis if they span a wide range."""
+        values = sorted(set(values))
+        if values[0] > 0 and values[-1] / values[0] >= 8:
+            self.axes.set_xscale("log")
+            self.axes.xaxis.set_minor_locator(NullLocator())
+            shown = values if len(values) <= 8 else [values[0] * (values[-1] / values[0]) ** (at / 4) for at in range(5)]
+            self.axes.set_xticks(shown, [f"{value:.0f}" if value >= 100 else f"{value:.3g}" for value in shown])
+        elif len(values) <= 8:
+            self.axes.set_xticks(values, [f"{value:g}" for value in values])
+        return self
+
+    def with_legend(self, title: str | None = None) -> "Plot":
+        self.axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, title=title)
+        return self
+
+    def as_bytes(self, kind: str) -> bytes:
+        buffer = io.BytesIO()
+        undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}, "png": {}}[kind]
+        with styled():
+            self.figure.savefig(buffer, format=kind, dpi=200, metadata=undated)
+        return buffer.getvalue()

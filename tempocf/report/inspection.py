@@ -1,0 +1,46 @@
+"""A data set's summary in the terminal."""
+
+from typing import Any
+
+from rich.console import Console
+from rich.text import Text
+
+from tempocf.support.durations import utc_time
+from tempocf.support.text import printable
+
+BAR_WIDTH = 40
+
+
+def print_summary(source: str, facts: dict[str, Any], console: Console) -> None:
+    def block(title: str, lines: dict[str, str]) -> None:
+        console.print(Text(printable(title), "bold"))
+        for name, text in lines.items():
+            console.print(Text(f"  {name:{max(map(len, lines))}}  {printable(text)}"), soft_wrap=True)
+        console.print()
+
+    def bars(counts: dict[str, int]) -> dict[str, str]:
+        most = max(counts.values())
+        return {name: f"{count:{len(f'{most:,}')},} {'█' * round(BAR_WIDTH * count / most)}".rstrip() for name, count in counts.items()}
+
+    short = facts["time_max"] - facts["time_min"] < 30 * 86_400 and not facts["dates_only"]
+
+    def moment(seconds: float) -> str:
+        return utc_time(seconds).strftime("%Y-%m-%d %H:%M:%S" if short else "%Y-%m-%d")
+
+    block(f"How {source} was read", facts["reading"])
+    block("What is in it", {
+        "ratings": f"{facts['ratings']:,}, from {facts['rating_min']:g} to {facts['rating_max']:g}, with mean {facts['rating_mean']:.4g}",
+        "users": f"{facts['users']:,}, with a median of {facts['median_user_ratings']:g} ratings",
+        "items": f"{facts['items']:,}",
+        "span": f"{moment(facts['time_min'])} to {moment(facts['time_max'])} UTC" + ", dates only" * facts["dates_only"],
+        "ties": f"{facts['tie_share']:.1%} of ratings share their time with the user's previous one",
+        "repeats": f"{facts['repeat_share']:.1%} rate an item again",
+        "cold": f"{facts['temporal_cold_share']:.1%} of the newest 20% have a user or item that the rest lack",
+    })  # fmt: skip
+    block("Ratings", bars(facts["histogram"]))
+    activity: dict[str, int] = {}
+    for period in facts["activity"]:
+        activity[moment(period["from"])] = activity.get(moment(period["from"]), 0) + period["ratings"]
+    block("Activity, from each date to the next", bars(activity))
+    for note in facts["notes"]:
+        console.print(Text(printable(note)))
