@@ -28,5 +28,5 @@ def load(source: Any, **settings: Any) -> Ratings:
 def split(ratings: Ratings, kind: str = "temporal", **settings: Any) -> list[Fold]:
     """The folds, each with `train`, `test` and perhaps `known`. `settings` are the keys of a config's `split`."""
     parsed = validated(SplitSettings, settings | {"kind": kind}, ("split",))
-    loaded = loading.Loaded(ratings.compact(), None, {}, [], 0)
+    loaded = loading.Loaded(ratings.compact(), lambda: None, {}, [], 0)
     return list(prepare(loaded, DataSettings(source="the ratings"), parsed).folds)

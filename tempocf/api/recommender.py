@@ -60,12 +60,17 @@ class Recommender:
             events = load_pairs(parsed.source if frame is None else frame, parsed)
         history = self.model.history
         coded = events.continuing(history)
-        columns = {"prediction": self.model.predict(coded), "cold": (coded.user >= history.n_users) | (coded.item >= history.n_items)}
+        columns = {
+            "prediction": self.model.predict(coded),
+            "cold": (coded.user >= history.n_users) | (coded.item >= history.n_items),
+        }
         if (deviation := self.model.deviation(coded)) is not None:
             columns["sd"] = deviation
         return to_frame(events).with_columns(**columns)
 
-    def recommend(self, users: Iterable[Any] | None = None, n: int = 10, min_ratings: int = MIN_RATINGS) -> pl.DataFrame:
+    def recommend(
+        self, users: Iterable[Any] | None = None, n: int = 10, min_ratings: int = MIN_RATINGS
+    ) -> pl.DataFrame:
         """Each user's top `n` unseen items. `personal` is false for an unknown user, who gets the list for anybody.
 
         Items with fewer than `min_ratings` ratings come after all others, so they only fill a list that is short.
@@ -75,10 +80,20 @@ class Recommender:
             raise InputError("a list needs n of 1 or more")
         ids, codes = history.user_ids, np.arange(history.n_users, dtype=np.int32)
         if users is not None:
-            ids = pl.Series([str(user) for user in ([users] if isinstance(users, str | int) else users)], dtype=pl.String)
+            ids = pl.Series(
+                [str(user) for user in ([users] if isinstance(users, str | int) else users)], dtype=pl.String
+            )
             ids = ids.unique(maintain_order=True)
-            codes = ids.cast(pl.Enum(history.user_ids), strict=False).to_physical().cast(pl.Int32).fill_null(history.n_users).to_numpy(writable=True)
-        require_memory(BYTES_PER_LISTED_ITEM * len(ids) * min(n, history.n_items), "these lists", "ask for fewer users or items")
+            codes = (
+                ids.cast(pl.Enum(history.user_ids), strict=False)
+                .to_physical()
+                .cast(pl.Int32)
+                .fill_null(history.n_users)
+                .to_numpy(writable=True)
+            )
+        require_memory(
+            BYTES_PER_LISTED_ITEM * len(ids) * min(n, history.n_items), "these lists", "ask for fewer users or items"
+        )
         established = count_codes(history.item, history.n_items) >= min_ratings
         items, scores = self.model.top(codes, n, established)
         if len(short := np.flatnonzero(items[:, -1] < 0)) and not established.all():
@@ -105,14 +120,22 @@ class Recommender:
         timelines, old = self.model.timelines, new.user < history.n_users
         late = int((new.time[old] < timelines.time[timelines.starts[new.user[old] + 1] - 1]).sum())
         self.model.learn(new)
-        return Update(len(new), len(given) - len(new), new.n_users - history.n_users, new.n_items - history.n_items, late)
+        return Update(
+            len(new), len(given) - len(new), new.n_users - history.n_users, new.n_items - history.n_items, late
+        )
 
     def save(self, path: str | os.PathLike[str]) -> None:
         saving.save_model(self.model, self.ties, Path(path))
 
 
 def fit(
-    train: Ratings | Fold, kind: str = "drift", *, seed: int = 0, threads: int | None = None, ties: str = "shuffle", **settings: Any
+    train: Ratings | Fold,
+    kind: str = "drift",
+    *,
+    seed: int = 0,
+    threads: int | None = None,
+    ties: str = "shuffle",
+    **settings: Any,
 ) -> Recommender:
     """Fit on ratings, or on a fold's training and known parts. `settings` are a model's keys in a config.
 

@@ -12,7 +12,9 @@ log = logging.getLogger(__name__)
 
 def command(
     name: Annotated[str | None, typer.Argument(help="A data set. With none, list them.")] = None,
-    local: Annotated[Path | None, typer.Option("--from", metavar="PATH", help="Import this archive or ratings file.")] = None,
+    local: Annotated[
+        Path | None, typer.Option("--from", metavar="PATH", help="Import this archive or ratings file.")
+    ] = None,
 ) -> None:
     """Fetch and verify a data set, or import a copy."""
     from tempocf.data.catalogue import CATALOGUE, data_folder
@@ -23,7 +25,9 @@ def command(
         terms = dict.fromkeys(each.terms for each in CATALOGUE.values())
         return emit("\n".join([*lines, "", f"Kept in {data_folder()}. Terms:", *(f"- {each}" for each in terms), ""]))
     if name not in CATALOGUE:
-        raise InputError(f'"{name}" is no data set; {suggest(name, CATALOGUE)}' if name else "--from needs the data set's name")
+        raise InputError(
+            f'"{name}" is no data set; {suggest(name, CATALOGUE)}' if name else "--from needs the data set's name"
+        )
     data_set = CATALOGUE[name]
     if local:
         import_local(data_set, local)

@@ -4,7 +4,12 @@ from tempocf.cli import options
 from tempocf.cli.output import emit, terminal
 
 
-def command(source: options.Source, sets: options.Sets = None, form: options.FactsFormat = "table", threads: options.Threads = None) -> None:
+def command(
+    source: options.Source,
+    sets: options.Sets = None,
+    form: options.FactsFormat = "table",
+    threads: options.Threads = None,
+) -> None:
     """Say how a file was read, and what is in it."""
     from tempocf.data.load import load, settings_for
     from tempocf.data.summary import summarize

@@ -1,5 +1,6 @@
 """The `tempocf` command: its subcommands, its messages and its exit status."""
 
+import gc
 import logging
 import os
 import sys
@@ -28,7 +29,9 @@ def _show_version(wanted: bool) -> None:
 
 @app.callback()
 def _root(
-    version: Annotated[bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Print the version.")] = False,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Print the version.")
+    ] = False,
 ) -> None:
     """Experiments in time-aware collaborative filtering. Try `tempocf evaluate demo`."""
 
@@ -67,6 +70,8 @@ def main() -> None:
     # tempocf spreads its own work over threads; BLAS's would only compete with them.
     for variable in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ.setdefault(variable, "1")
+    # Imports make a great many objects and no garbage, so the usual threshold only slows them.
+    gc.set_threshold(200_000)
     sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     status = run(sys.argv[1:])
     with suppress(OSError):

@@ -22,15 +22,24 @@ def _limit_polars(threads: int | None) -> int | None:
 Config = Annotated[str, typer.Argument(help="A YAML file, or the name of a bundled config.", show_default=False)]
 Source = Annotated[str, typer.Argument(help="A ratings file, or a name from `tempocf download`.", show_default=False)]
 ModelFile = Annotated[Path, typer.Argument(help="A model that `train` saved.", show_default=False)]
-Sets = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Override a dotted config key. Repeatable.")]
+Sets = Annotated[
+    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Override a dotted config key. Repeatable.")
+]
 Out = Annotated[Path | None, typer.Option(metavar="DIR", help="The run folder; runs/<config name> by default.")]
 OutFile = Annotated[Path | None, typer.Option("--out", metavar="FILE", help="Write to this file, not to stdout.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace files that tempocf did not write.")]
 Fresh = Annotated[bool, typer.Option("--fresh", help="Compute every trial again.")]
-Threads = Annotated[int | None, typer.Option(min=1, max=4096, callback=_limit_polars, help="By default, all usable cores.")]
-Check = Annotated[Path | None, typer.Option(metavar="RESULTS.json", help="Fail if a metric differs from this earlier run's.")]
+Threads = Annotated[
+    int | None, typer.Option(min=1, max=4096, callback=_limit_polars, help="By default, all usable cores.")
+]
+Check = Annotated[
+    Path | None, typer.Option(metavar="RESULTS.json", help="Fail if a metric differs from this earlier run's.")
+]
 Tolerance = Annotated[float | None, typer.Option(min=0, help="For --check. By default evaluate.tolerance, or 0.002.")]
-ResultsFormat = Annotated[Literal["table", "json", "csv", "markdown", "latex", "html"], typer.Option("--format", help="How to print the results.")]
+ResultsFormat = Annotated[
+    Literal["table", "json", "csv", "markdown", "latex", "html"],
+    typer.Option("--format", help="How to print the results."),
+]
 FactsFormat = Annotated[Literal["table", "json"], typer.Option("--format", help="How to print the summary.")]
 RowsFormat = Annotated[
     Literal["table", "csv", "json", "parquet"] | None,

@@ -27,7 +27,12 @@ def command(
     rows = recommender.predict(pairs, **keys)
     print_rows(rows, form, out)
     cold, history = int(rows["cold"].sum()), recommender.model.history
-    log.info("%s of %s rows (%.1f%%) are cold: the model lacks their user or item.", f"{cold:,}", f"{rows.height:,}", 100 * cold / rows.height)
+    log.info(
+        "%s of %s rows (%.1f%%) are cold: the model lacks their user or item.",
+        f"{cold:,}",
+        f"{rows.height:,}",
+        100 * cold / rows.height,
+    )
     if cold == rows.height:
         log.warning(
             'WARNING: ALL rows are cold, which usually means that the ids do not match. The file has user "%s" and '

@@ -12,7 +12,9 @@ log = logging.getLogger(__name__)
 
 def command(
     model: options.ModelFile,
-    users: Annotated[list[str] | None, typer.Option("--user", metavar="ID", help="Repeatable. By default, all users.")] = None,
+    users: Annotated[
+        list[str] | None, typer.Option("--user", metavar="ID", help="Repeatable. By default, all users.")
+    ] = None,
     n: Annotated[int, typer.Option("-n", min=1, help="The length of each list.")] = 10,
     min_ratings: Annotated[int, typer.Option(min=0, help="Items with fewer ratings only fill a short list.")] = 5,
     titles: Annotated[Path | None, typer.Option(metavar="FILE", help="A table of item ids and names.")] = None,

@@ -28,7 +28,9 @@ def command(
     names = [f"{prefix}{part}.csv" for prefix in prefixes for part in parts]
     folder.claim([*names, SUMMARY])
     inputs = [Path(each) for each in (data.source, split.test_file) if each]
-    stale = [path for pattern in ("train.csv", "known.csv", "test.csv", "fold-*/*.csv") for path in folder.path.glob(pattern)]
+    stale = [
+        path for pattern in ("train.csv", "known.csv", "test.csv", "fold-*/*.csv") for path in folder.path.glob(pattern)
+    ]
     for name in names:
         options.require_not_input(folder.path / name, *inputs)
 
@@ -40,8 +42,12 @@ def command(
             ratings, name = getattr(fold, part), f"{prefix}{part}.csv"
             with folder.writing(name) as partial, partial.open("wb") as file:
                 write_csv(to_frame(ratings), file)
-            lines.append(f"{folder.path / name}: {len(ratings):,} ratings" + f", {fold.warm.sum():,} warm" * (part == "test"))
-    summary = json.dumps({"source": data.source, "split": split.written(), "folds": summaries, "notes": prepared.notes}, indent=1)
+            lines.append(
+                f"{folder.path / name}: {len(ratings):,} ratings" + f", {fold.warm.sum():,} warm" * (part == "test")
+            )
+    summary = json.dumps(
+        {"source": data.source, "split": split.written(), "folds": summaries, "notes": prepared.notes}, indent=1
+    )
     folder.write_text(SUMMARY, summary + "\n")
     # Parts of another split would look like parts of this one.
     folder.remove_stale(stale, [*(folder.path / name for name in names), *inputs])

@@ -33,5 +33,9 @@ def command(
     from tempocf.experiment.listing import list_trials, trial_line
 
     trials = list(list_trials(plan))
-    emit(json.dumps(trials, indent=1) + "\n" if form == "json" else "".join(f"{printable(trial_line(each))}\n" for each in trials))
+    emit(
+        json.dumps(trials, indent=1) + "\n"
+        if form == "json"
+        else "".join(f"{printable(trial_line(each))}\n" for each in trials)
+    )
     log.info("%s trials.", f"{len(trials):,}")

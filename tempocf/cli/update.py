@@ -30,9 +30,15 @@ def command(
     recommender = load_model(model, threads)
     update = recommender.update(ratings, **keys)
     recommender.save(out)
-    log.info("Learned %s ratings, with %s new users and %s new items.", *(f"{count:,}" for count in (update.learned, update.new_users, update.new_items)))
+    log.info(
+        "Learned %s ratings, with %s new users and %s new items.",
+        *(f"{count:,}" for count in (update.learned, update.new_users, update.new_items)),
+    )
     if update.already_known:
         log.info("The model already had %s of the rows, and did not learn them again.", f"{update.already_known:,}")
     if update.late:
-        log.info("%s ratings are older than their user's latest. They are learned now, and kept at their own time.", f"{update.late:,}")
+        log.info(
+            "%s ratings are older than their user's latest. They are learned now, and kept at their own time.",
+            f"{update.late:,}",
+        )
     emit(f"{out}\n")

@@ -2,7 +2,9 @@
 
 import logging
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -27,8 +29,8 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class Loaded:
     ratings: Ratings
-    # The catalogue name, if the source is that very set, by whatever path it came.
-    identity: str | None
+    # Gives the catalogue name if the source is that very set, by whatever path it came.
+    identify: Callable[[], str | None]
     reading: dict[str, str]
     notes: list[str]
     duplicates: int
@@ -45,7 +47,7 @@ def settings_for(source: Any, settings: dict[str, Any]) -> tuple[DataSettings, A
 
 def load(settings: DataSettings, frame: Any = None) -> Loaded:
     """Read the settings' source, or else the given polars or pandas frame."""
-    rows, identity, reading, notes = _unordered_rows(settings, frame)
+    rows, identify, reading, notes = _unordered_rows(settings, frame)
     read = len(rows)
     order = time_order(rows, settings.ties)
     # Column by column, so that a large table is never held twice.
@@ -61,12 +63,14 @@ def load(settings: DataSettings, frame: Any = None) -> Loaded:
         raise InputError(f"{settings.source}: no ratings are left after the data filters")
     if len(ratings) < len(ordered):
         notes.append(f"The repeats rule and the filters kept {len(ratings):,} of {len(ordered):,} ratings.")
-    return Loaded(ratings, identity, reading, notes, duplicates)
+    return Loaded(ratings, identify, reading, notes, duplicates)
 
 
-def _unordered_rows(settings: DataSettings, frame: Any) -> tuple[Ratings, str | None, dict[str, str], list[str]]:
+def _unordered_rows(
+    settings: DataSettings, frame: Any
+) -> tuple[Ratings, Callable[[], str | None], dict[str, str], list[str]]:
     if frame is None and settings.source == SYNTHETIC:
-        return synthetic_rows(settings.synthetic), None, {"layout": "synthetic"}, []
+        return synthetic_rows(settings.synthetic), lambda: None, {"layout": "synthetic"}, []
     named = CATALOGUE.get(settings.source) if frame is None else None
     path = ensure_downloaded(named) if named else Path(settings.source)
     if frame is None and not path.exists():
@@ -76,8 +80,8 @@ def _unordered_rows(settings: DataSettings, frame: Any) -> tuple[Ratings, str | 
         settings = settings.model_copy(update={"format": "eachmovie"})
     table = read_table(path if frame is None else frame, RATINGS, settings)
     rows = Ratings(user_ids=table.ids["user"], item_ids=table.ids["item"], **table.columns)
-    identity = _identify(path, named, len(rows)) if frame is None else None
-    return rows.compact() if settings.on_bad_row == "drop" else rows, identity, table.reading, table.notes
+    identify = cache(partial(_identify, path, named, len(rows)))
+    return rows.compact() if settings.on_bad_row == "drop" else rows, identify, table.reading, table.notes
 
 
 def _identify(path: Path, named: DataSet | None, rows: int) -> str | None:

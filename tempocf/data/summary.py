@@ -23,13 +23,18 @@ def summarize(loaded: Loaded) -> dict[str, Any]:
     histogram = dict(zip((f"{value:g}" for value in values[: 2 * BINS]), counts.tolist(), strict=False))
     if len(values) > 2 * BINS:
         counts, edges = np.histogram(ratings.rating.astype(float), BINS)
-        histogram = {f"{start:.6g} to {stop:.6g}": int(each) for start, stop, each in zip(edges, edges[1:], counts, strict=False)}
+        histogram = {
+            f"{start:.6g} to {stop:.6g}": int(each) for start, stop, each in zip(edges, edges[1:], counts, strict=False)
+        }
     starts = sorted({first + (last - first) * period // BINS for period in range(BINS)})
     activity = np.diff([*np.searchsorted(ratings.time, starts), count]).tolist()
     # Rows are in time order, so numbering their instants lets a user and an instant share one integer.
     instants = np.cumsum(np.diff(ratings.time, prepend=first) != 0)
     cut = count * 4 // 5
-    users, items = (count_codes(codes[:cut], size) > 0 for codes, size in ((ratings.user, ratings.n_users), (ratings.item, ratings.n_items)))
+    users, items = (
+        count_codes(codes[:cut], size) > 0
+        for codes, size in ((ratings.user, ratings.n_users), (ratings.item, ratings.n_items))
+    )
     return {
         "ratings": count,
         "users": ratings.n_users,

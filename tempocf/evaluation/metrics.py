@@ -33,7 +33,9 @@ def metric_value(metric: str, sums: Mapping[str, Any]) -> Any:
 
 
 @kernel
-def _add_errors(rows: tuple, length_bins: np.ndarray, by_user: np.ndarray, by_time: np.ndarray, by_length: np.ndarray) -> None:
+def _add_errors(
+    rows: tuple, length_bins: np.ndarray, by_user: np.ndarray, by_time: np.ndarray, by_length: np.ndarray
+) -> None:
     user, rating, predicted, warm = rows
     for row in range(len(user)):
         error, code = abs(np.float64(predicted[row]) - rating[row]), np.uint32(user[row])

@@ -72,8 +72,12 @@ class EvaluateSettings(Settings):
         "The first is tuned and compared.",
     )
     seeds: int = Field(1, ge=1, le=10_000, description="Runs with seeds from 0. A model with no randomness runs once.")
-    feedback: Literal["frozen", "replay"] = Field("frozen", description="Whether models learn test ratings as they come.")
-    baseline: str | None = Field(None, description="What differences are measured against. By default, the first model.")
+    feedback: Literal["frozen", "replay"] = Field(
+        "frozen", description="Whether models learn test ratings as they come."
+    )
+    baseline: str | None = Field(
+        None, description="What differences are measured against. By default, the first model."
+    )
     relevant: float | None = Field(
         None, description="The least rating that ranking metrics count. By default, ¾ up the training scale."
     )

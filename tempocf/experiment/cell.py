@@ -64,7 +64,9 @@ class Cell:
         choices = next(search)
         with suppress(StopIteration):
             while True:
-                outcomes = yield [self._request(validation, self.entry.with_choice(choice), 0, False) for choice in choices]
+                outcomes = yield [
+                    self._request(validation, self.entry.with_choice(choice), 0, False) for choice in choices
+                ]
                 costs = [self._cost(outcome) for outcome in outcomes]
                 tried += zip(choices, costs, outcomes, strict=True)
                 choices = search.send(costs)
@@ -94,7 +96,10 @@ class Cell:
             "part": "test" if trial.final else "validation",
             "seed": trial.seed,
             "params": trial.settings.model_dump_json(),
-            **{metric: None if outcome.error else finite(metric_value(metric, outcome.totals)) for metric in self.metrics},
+            **{
+                metric: None if outcome.error else finite(metric_value(metric, outcome.totals))
+                for metric in self.metrics
+            },
             "fit_s": outcome.fit_s,
             "predict_s": outcome.predict_s,
             "error": outcome.error,

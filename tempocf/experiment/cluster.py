@@ -36,7 +36,9 @@ class Cluster(Workers):
             if version != code_version():
                 self.close()
                 found = f"tempocf {version}" if isinstance(version, str) else f"no usable tempocf ({version})"
-                raise TempocfError(f"worker {worker} has {found}, and this is {code_version()}; install the same on all")
+                raise TempocfError(
+                    f"worker {worker} has {found}, and this is {code_version()}; install the same on all"
+                )
         self.check()
 
     def capacity(self, fold: Fold, trial: Trial) -> int:

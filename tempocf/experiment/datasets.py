@@ -1,7 +1,7 @@
 """A config's data and split, loaded and cut."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from tempocf.data.load import Loaded, load
@@ -15,7 +15,7 @@ from tempocf.support.errors import InputError
 
 @dataclass(frozen=True)
 class Prepared:
-    identity: str | None
+    identify: Callable[[], str | None]
     notes: list[str]
     # Made as they are asked for. Once the last is made, this no longer holds the whole set.
     folds: Iterator[Fold]
@@ -25,7 +25,7 @@ def prepare(loaded: Loaded, data: DataSettings, split: SplitSettings) -> Prepare
     notes = [f"{data.source}: {note}" for note in loaded.notes]
     notes += [CAVEATS[split.kind]] if split.kind in CAVEATS else []
     if split.kind != "files":
-        return Prepared(loaded.identity, notes, make_folds(loaded.ratings, split))
+        return Prepared(loaded.identify, notes, make_folds(loaded.ratings, split))
     unfiltered = {"top_items": None, "first_users": None, "min_user_ratings": 0, "min_item_ratings": 0}
     test = load(data.model_copy(update={"source": split.test_file} | unfiltered))
     fold = Fold.of(loaded.ratings, test.ratings, None, "the files split")
@@ -34,7 +34,7 @@ def prepare(loaded: Loaded, data: DataSettings, split: SplitSettings) -> Prepare
         raise InputError(f"{shared:,} rows of {split.test_file} are in the training file too, and would be no test")
     if fold.test.time[0] < fold.train.time[-1]:
         notes.append("Some test ratings are older than some training ratings, so the models train on a future.")
-    return Prepared(loaded.identity, notes, iter([fold]))
+    return Prepared(loaded.identify, notes, iter([fold]))
 
 
 def last_fold(config: Config) -> tuple[Fold, list[str]]:

@@ -16,7 +16,9 @@ LONGEST_STEM = 100
 
 def file_stem(label: str) -> str:
     """A different, harmless file name for every label."""
-    stem = "".join(character if character.isalnum() else quote(character, safe=" =+,", errors="replace") for character in label)
+    stem = "".join(
+        character if character.isalnum() else quote(character, safe=" =+,", errors="replace") for character in label
+    )
     stem = "%2E" + stem[1:] if stem.startswith(".") else stem or "%"
     if len(stem.encode()) > LONGEST_STEM:
         stem = f"{stem[:40]}-{hashlib.sha256(stem.encode()).hexdigest()[:12]}"
@@ -37,7 +39,9 @@ class OutputFolder:
         """Refuse, before any work is done, to replace what somebody else wrote or edited."""
         for path in (self.path / name for name in names):
             if not self.force and path.exists() and not self.is_ours(path):
-                raise InputError(f"{path} exists, and is not as tempocf wrote it; move it, choose another --out, or use --force")
+                raise InputError(
+                    f"{path} exists, and is not as tempocf wrote it; move it, choose another --out, or use --force"
+                )
 
     @contextmanager
     def writing(self, name: str) -> Iterator[Path]:

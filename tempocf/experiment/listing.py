@@ -26,6 +26,17 @@ def list_trials(plan: Plan) -> Iterator[dict[str, Any]]:
 
 def trial_line(trial: dict[str, Any]) -> str:
     undecided = "the best settings" if trial["part"] == "test" else "what TPE proposes"
-    tuned = [undecided] if trial["tuned"] is None else [f"{name} {value_text(value)}" for name, value in trial["tuned"].items()]
-    parts = [trial["model"], describe(trial["vary"]), f"fold {trial['fold']}", trial["part"], f"seed {trial['seed']}", *tuned]
+    tuned = (
+        [undecided]
+        if trial["tuned"] is None
+        else [f"{name} {value_text(value)}" for name, value in trial["tuned"].items()]
+    )
+    parts = [
+        trial["model"],
+        describe(trial["vary"]),
+        f"fold {trial['fold']}",
+        trial["part"],
+        f"seed {trial['seed']}",
+        *tuned,
+    ]
     return ", ".join(filter(None, parts))

@@ -51,7 +51,9 @@ class Point:
         return range(self.config.evaluate.seeds if settings.is_random else 1)
 
     def trial_count(self, entry: Entry) -> int:
-        return self.config.split.fold_count * (trial_count(entry.space, self.config.sweep) + len(self.seeds(entry.settings)))
+        return self.config.split.fold_count * (
+            trial_count(entry.space, self.config.sweep) + len(self.seeds(entry.settings))
+        )
 
     def runnable(self, models: dict[str, ModelSettings] | None = None) -> Raw:
         """A config for this point alone, with every model setting spelled out."""
@@ -104,7 +106,9 @@ def make_plan(document: Document, sweeping: bool) -> Plan:
 
 def _varied_paths(document: Document, key: str) -> list[tuple[str, ...]]:
     if key.split(".")[0] not in VARIABLE or key in ("evaluate", "evaluate.metrics"):
-        raise SettingError(("sweep", "vary", key), "only data, split, models and evaluate keys can vary, and not metrics")
+        raise SettingError(
+            ("sweep", "vary", key), "only data, split, models and evaluate keys can vary, and not metrics"
+        )
     return document.open_paths("vary", key, document.raw)
 
 
@@ -126,7 +130,11 @@ def _point(document: Document, vary: dict[str, Any], sweep: SweepSettings, sweep
     def fill(section: str, key: str, value: Any) -> None:
         for path in document.open_paths(section, key, raw):
             # A block adds to what is there, so that it need name only what differs.
-            changes = {(*path, name): inner for name, inner in value.items()} if isinstance(value, dict) and len(path) == 1 else {path: value}
+            changes = (
+                {(*path, name): inner for name, inner in value.items()}
+                if isinstance(value, dict) and len(path) == 1
+                else {path: value}
+            )
             for place, inner in changes.items():
                 assign(raw, ".".join(place), inner)
                 filled[place] = ("sweep", section, key)
@@ -159,7 +167,9 @@ def _check_labels(config: Config, document: Document) -> None:
     known = [*config.models, *document.labels_in_file]
     uses: list[tuple[KeyPath, Any]] = [(("evaluate", "baseline"), [config.evaluate.baseline or known[0]])]
     uses += [(("claims", at), claim.model + claim.rivals) for at, claim in enumerate(config.claims)]
-    uses += [(("paper", "figures", at), each.values) for at, each in enumerate(config.paper.figures if config.paper else [])]
+    uses += [
+        (("paper", "figures", at), each.values) for at, each in enumerate(config.paper.figures if config.paper else [])
+    ]
     for path, labels in uses:
         if unknown := [label for label in labels if label not in known]:
             raise SettingError(path, f'there is no model "{unknown[0]}"; {suggest(unknown[0], config.models)}')
@@ -179,7 +189,11 @@ def _spaces(
                 raise SettingError(place, "only a model's settings can be tuned, as in models.*.factors")
             domain = _domain(sweep.tune[key], place, sweep)
             for path in document.open_paths("tune", key, raw):
-                if any(overlap(path, varied) and len(varied) == 3 for each in vary for varied in _varied_paths(document, each)):
+                if any(
+                    overlap(path, varied) and len(varied) == 3
+                    for each in vary
+                    for varied in _varied_paths(document, each)
+                ):
                     raise SettingError(place, "a setting cannot be both varied and tuned")
                 _, label, name = path
                 dimension = Dimension.of(domain, _is_integer(models[label], name))

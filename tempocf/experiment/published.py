@@ -1,12 +1,14 @@
 """Which published figure, if any, belongs beside a row."""
 
+from collections.abc import Callable
+
 from tempocf.experiment.keys import Raw, assign
 from tempocf.experiment.plan import Point
 from tempocf.experiment.settings import Config
 from tempocf.support.validation import validated
 
 
-def published_figures(point: Point, identity: str | None) -> dict[str, float]:
+def published_figures(point: Point, identify: Callable[[], str | None]) -> dict[str, float]:
     """Figures show only where the data is the paper's own set, cut and split the paper's way."""
     config = point.config
     if config.paper is None or config.evaluate.feedback != "frozen" or not config.evaluate.metrics[0].startswith("mae"):
@@ -16,7 +18,7 @@ def published_figures(point: Point, identity: str | None) -> dict[str, float]:
         for key, value in figures.when.items():
             assign(raw, key, value)
         setup = validated(Config, raw, ("paper", "figures", at, "when"))
-        same_data = setup.data.source == identity and setup.data.selection == config.data.selection
+        same_data = setup.data.source == identify() and setup.data.selection == config.data.selection
         if same_data and setup.split.written() == config.split.written():
             return figures.values
     return {}

@@ -50,7 +50,9 @@ def _resolved(plan: Plan) -> str:
     documents = []
     for point in plan.points:
         tune = {
-            f"models.{entry.label}.{name}": each.domain if isinstance(each.domain, list) else each.domain.model_dump(exclude_none=True)
+            f"models.{entry.label}.{name}": each.domain
+            if isinstance(each.domain, list)
+            else each.domain.model_dump(exclude_none=True)
             for entry in point.entries
             for name, each in entry.space.items()
         }

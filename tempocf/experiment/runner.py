@@ -48,7 +48,10 @@ class TestedUsers:
     def replicates(self, cell: Cell) -> np.ndarray | None:
         index, bootstrap = self._resampling
         pooled = [
-            {name: np.bincount(index, np.concatenate([run.per_user[name] for run in runs])) for name in runs[0].per_user}
+            {
+                name: np.bincount(index, np.concatenate([run.per_user[name] for run in runs]))
+                for name in runs[0].per_user
+            }
             for runs in cell.by_seed()
         ]
         return bootstrap.replicates(cell.first_metric, pooled)
@@ -78,7 +81,10 @@ class Runner:
 
     def results(self) -> Results:
         plan, config = self.plan, self.plan.config
-        points = [(point, {entry.label: self.measured[id(point)][entry.label] for entry in point.entries}) for point in plan.points]
+        points = [
+            (point, {entry.label: self.measured[id(point)][entry.label] for entry in point.entries})
+            for point in plan.points
+        ]
         return Results(
             plan.name,
             config.title or plan.name,
@@ -104,7 +110,7 @@ class Runner:
         def job(cell: Cell, fold: Fold, validation: Fold | None) -> Job:
             yield from cell.job(fold, validation)
             if len(cell.folds) == config.split.fold_count:
-                self._sum_up(cell, users, prepared.identity)
+                self._sum_up(cell, users, prepared)
 
         # Asking for one fold more than there are lets go of the whole set before the last fold's trials.
         fold = next(prepared.folds, None)
@@ -116,7 +122,9 @@ class Runner:
             for evaluate in {point.config.evaluate.relevant: point.config.evaluate for point in points}.values():
                 if evaluate.ranking_metrics:
                     threshold = relevance_threshold(fold.train, evaluate.relevant)
-                    self.notes.append(f"Lists rank all unseen items. A test rating of {threshold:g} or more is relevant.")
+                    self.notes.append(
+                        f"Lists rank all unseen items. A test rating of {threshold:g} or more is relevant."
+                    )
             validation = validation_fold(fold, config.split) if any(cell.entry.space for cell in cells) else None
             self.execution.run(job(cell, fold, validation) for cell in cells)
             fold = following
@@ -124,13 +132,16 @@ class Runner:
     def _check_memory(self, cells: list[Cell], fold: Fold) -> None:
         for entry in (cell.entry for cell in cells):
             tuned = [entry.with_choice({name: value}) for name, each in entry.space.items() for value in each.extremes]
-            needed = max(each.memory(len(fold.train), fold.train.n_users, fold.train.n_items) for each in tuned or [entry.settings])
+            needed = max(
+                each.memory(len(fold.train), fold.train.n_users, fold.train.n_items)
+                for each in tuned or [entry.settings]
+            )
             require_memory(needed, f"model {entry.label}", "lower its factors, order or other sizes")
 
-    def _sum_up(self, cell: Cell, users: TestedUsers, identity: str | None) -> None:
+    def _sum_up(self, cell: Cell, users: TestedUsers, prepared: Prepared) -> None:
         measured, folds = Measured(cell.row()), self.splits[-1]["folds"]
         row = measured.row
-        row.split, row.published = len(self.splits) - 1, published_figures(cell.point, identity).get(row.model)
+        row.split, row.published = len(self.splits) - 1, published_figures(cell.point, prepared.identify).get(row.model)
         row.n_test, row.n_warm = (sum(fold[key] for fold in folds) for key in ("n_test", "n_warm"))
         if row.metrics[cell.first_metric] is not None:
             measured.seed_values = cell.seed_values(cell.first_metric)

@@ -30,10 +30,24 @@ def evaluate_saved(plan: Plan, model: Model, path: Path) -> Results:
     [point], config = plan.points, plan.config
     whole, notes = last_fold(config)
     fold = unseen_test(model, whole, str(path))
-    splits = [{"source": config.data.source, "split": config.split.written(), "folds": [fold.summary() | {"sha256": fold.digest}]}]
+    splits = [
+        {
+            "source": config.data.source,
+            "split": config.split.written(),
+            "folds": [fold.summary() | {"sha256": fold.digest}],
+        }
+    ]
     warm_up(model.settings, config.evaluate)
     runs = FoldRuns(model.settings, [score_model(model, fold, config.evaluate)])
     row = Cell(point, Entry(path.stem, model.settings, {}), lambda *_: None, [runs]).row()
     row.n_test, row.n_warm = len(fold.test), int(fold.warm.sum())
     manifest = make_manifest(splits, model.threads)
-    return Results(plan.name, f"{path.name} on {plan.name}", config.evaluate.metrics, [row], notes=notes, splits=splits, manifest=manifest)
+    return Results(
+        plan.name,
+        f"{path.name} on {plan.name}",
+        config.evaluate.metrics,
+        [row],
+        notes=notes,
+        splits=splits,
+        manifest=manifest,
+    )

@@ -56,7 +56,9 @@ class Dimension:
 def trial_count(space: dict[str, Dimension], sweep: SweepSettings) -> int:
     if not space:
         return 0
-    return math.prod(len(dimension.extremes) for dimension in space.values()) if sweep.search == "grid" else sweep.trials
+    return (
+        math.prod(len(dimension.extremes) for dimension in space.values()) if sweep.search == "grid" else sweep.trials
+    )
 
 
 def fixed_choices(space: dict[str, Dimension], sweep: SweepSettings) -> list[Choice]:

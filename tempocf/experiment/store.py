@@ -29,7 +29,9 @@ class TrialStore:
             if path:
                 path.parent.mkdir(parents=True, exist_ok=True)
                 self.database = sqlite3.connect(path, timeout=LOCK_WAIT_SECONDS)
-            self.database.execute("CREATE TABLE IF NOT EXISTS trials (key TEXT PRIMARY KEY, outcome TEXT, per_user BLOB)")
+            self.database.execute(
+                "CREATE TABLE IF NOT EXISTS trials (key TEXT PRIMARY KEY, outcome TEXT, per_user BLOB)"
+            )
 
     @contextmanager
     def _guarded(self) -> Iterator[None]:

@@ -36,7 +36,9 @@ class Test:
         return Test((*self.key, threshold), self.value, self.replicates, threshold) if threshold else self
 
 
-def _comparison(place: int, models: dict[str, Measured], labels: list[str], rivals: list[str], metric: str) -> Test | None:
+def _comparison(
+    place: int, models: dict[str, Measured], labels: list[str], rivals: list[str], metric: str
+) -> Test | None:
     """The best of `labels` less the best of `rivals`, with each best taken inside each resample."""
     if any(label not in models or models[label].replicates is None for label in labels + rivals):
         return None
@@ -89,7 +91,11 @@ def judge(points: list[tuple[Point, dict[str, Measured]]], claims: list[Claim], 
                 if test := _comparison(place, models, [label], [point.baseline], metric):
                     differences.append((row.difference, test))
     cases = [
-        [(point, _conditions(claim, place, models, metric)) for place, (point, models) in enumerate(points) if point.matches(claim.when)]
+        [
+            (point, _conditions(claim, place, models, metric))
+            for place, (point, models) in enumerate(points)
+            if point.matches(claim.when)
+        ]
         for claim in claims
     ]
     tests = [test for _, test in differences] + [test for each in cases for _, found in each for test, _ in found]

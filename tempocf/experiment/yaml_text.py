@@ -90,4 +90,6 @@ def dump(value: Any) -> str:
 
 def inline(value: Any) -> str:
     """A value on one line, quoted only where it must be."""
-    return yaml.dump([value], Dumper=_Dumper, sort_keys=False, allow_unicode=True, default_flow_style=True, width=2**30)[1:-2]
+    return yaml.dump(
+        [value], Dumper=_Dumper, sort_keys=False, allow_unicode=True, default_flow_style=True, width=2**30
+    )[1:-2]

@@ -67,7 +67,9 @@ class Model(ABC, Generic[S]):
         known = users < self.history.n_users
         items, scores = np.empty((len(users), want.count), np.int32), np.empty((len(users), want.count), np.float32)
         if known.any():
-            items[known], scores[known] = top_items(self._scorer(want), users[known], self.timelines, want, self.threads)
+            items[known], scores[known] = top_items(
+                self._scorer(want), users[known], self.timelines, want, self.threads
+            )
         if not known.all():
             items[~known], scores[~known] = top_items(self._score_all_items, users[~known][:1], self.timelines, want, 1)
         return items, scores
@@ -92,7 +94,9 @@ class Model(ABC, Generic[S]):
     def _score_all_items(self, users: np.ndarray, out: np.ndarray) -> None:
         history = self.history
         items = np.tile(np.arange(history.n_items, dtype=np.int32), len(users))
-        pairs = Events(users.repeat(history.n_items), items, np.full(len(items), LATEST), history.user_ids, history.item_ids)
+        pairs = Events(
+            users.repeat(history.n_items), items, np.full(len(items), LATEST), history.user_ids, history.item_ids
+        )
         out[:, : history.n_items] = self._score(pairs).reshape(len(users), -1)
 
     def _scorer(self, want: Wanted) -> Scorer:

@@ -78,7 +78,9 @@ def by_user(rows: Events, threads: int) -> tuple[Timelines, np.ndarray]:
     """The rows as timelines, and each row's place in them. Events get no ratings."""
     starts, places = group_places(rows.user, rows.n_users, threads)
     rating = scattered(rows.rating, places, threads) if isinstance(rows, Ratings) else np.empty(0, np.float32)
-    return Timelines(starts, scattered(rows.item, places, threads), scattered(rows.time, places, threads), rating), places
+    return Timelines(
+        starts, scattered(rows.item, places, threads), scattered(rows.time, places, threads), rating
+    ), places
 
 
 def owners(starts: np.ndarray) -> np.ndarray:

@@ -33,7 +33,9 @@ MEANS_LAYOUT = {
 
 
 @kernel
-def _add_residuals(own: np.ndarray, other: np.ndarray, rating: np.ndarray, expected: np.ndarray, totals: np.ndarray) -> None:
+def _add_residuals(
+    own: np.ndarray, other: np.ndarray, rating: np.ndarray, expected: np.ndarray, totals: np.ndarray
+) -> None:
     for row in range(len(own)):
         code = np.uint32(own[row])
         totals[code, 0] += rating[row] - expected[np.uint32(other[row])]
@@ -108,5 +110,7 @@ def _predict_then_learn(
 def mean_scores(state: State, rows: Events, ratings: np.ndarray | None = None) -> np.ndarray:
     """Predict the rows. Given their ratings, also learn each timestamp's rows after predicting them."""
     out = np.empty(len(rows), np.float32)
-    _predict_then_learn(packed(Means, state), rows.user, rows.item, rows.time, out[:0] if ratings is None else ratings, out)
+    _predict_then_learn(
+        packed(Means, state), rows.user, rows.item, rows.time, out[:0] if ratings is None else ratings, out
+    )
     return out

@@ -33,7 +33,9 @@ def wanted(count: int, eligible: np.ndarray) -> Wanted:
 
 
 @kernel
-def _select(scores: np.ndarray, users: np.ndarray, seen: Timelines, want: Wanted, keys: np.ndarray, out: np.ndarray) -> None:
+def _select(
+    scores: np.ndarray, users: np.ndarray, seen: Timelines, want: Wanted, keys: np.ndarray, out: np.ndarray
+) -> None:
     for row in range(len(users)):
         if users[row] < len(seen.starts) - 1:
             for entry in range(seen.starts[users[row]], seen.starts[users[row] + 1]):
@@ -47,7 +49,9 @@ def _select(scores: np.ndarray, users: np.ndarray, seen: Timelines, want: Wanted
         take_best(keys, size, want.count, out[row])
 
 
-def top_items(scorer: Scorer, users: np.ndarray, seen: Timelines, want: Wanted, threads: int) -> tuple[np.ndarray, np.ndarray]:
+def top_items(
+    scorer: Scorer, users: np.ndarray, seen: Timelines, want: Wanted, threads: int
+) -> tuple[np.ndarray, np.ndarray]:
     """Each user's best unseen items and their scores, best first, ties to the lower code. -1 pads a short list."""
     width = want.penalty.shape[1]
     block = max(LANES, BLOCK_SCORES // width)

@@ -39,5 +39,7 @@ def parse_settings(values: object, path: KeyPath = ()) -> ModelSettings:
     if not isinstance(values, dict) or "kind" not in values:
         raise SettingError(path, f"a model needs a kind, as in {{kind: mf}}; choose from {', '.join(KINDS)}")
     if str(values["kind"]) not in KINDS:
-        raise SettingError((*path, "kind"), f'"{values["kind"]}" is no model kind; {suggest(str(values["kind"]), KINDS)}')
+        raise SettingError(
+            (*path, "kind"), f'"{values["kind"]}" is no model kind; {suggest(str(values["kind"]), KINDS)}'
+        )
     return validated(settings_class(values["kind"]), values, path)

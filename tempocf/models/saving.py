@@ -72,7 +72,18 @@ def load_model(path: Path, threads: int) -> tuple[Model, str]:
                     f"{FORMAT_VERSION}; upgrade tempocf"
                 )
             return _restore(header, file, threads), {"shuffle": "shuffle", "file": "file"}[header["ties"]]
-    except (OSError, EOFError, ValueError, LookupError, TypeError, RuntimeError, MemoryError, zlib.error, zipfile.BadZipFile, SettingError) as error:
+    except (
+        OSError,
+        EOFError,
+        ValueError,
+        LookupError,
+        TypeError,
+        RuntimeError,
+        MemoryError,
+        zlib.error,
+        zipfile.BadZipFile,
+        SettingError,
+    ) as error:
         raise InputError(f"{path} is damaged: {error}") from error
 
 

@@ -30,7 +30,9 @@ def score_of(key: int) -> float:
 def unpack(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Items and scores."""
     bits = (keys >> 32).astype(np.int32)
-    return (LOW_BITS - (keys & LOW_BITS)).astype(np.int32), np.abs(bits).view(np.float32) * np.sign(bits, dtype=np.float32)
+    return (LOW_BITS - (keys & LOW_BITS)).astype(np.int32), np.abs(bits).view(np.float32) * np.sign(
+        bits, dtype=np.float32
+    )
 
 
 @inline

@@ -76,7 +76,9 @@ class Plot:
         if values[0] > 0 and values[-1] / values[0] >= 8:
             self.axes.set_xscale("log")
             self.axes.xaxis.set_minor_locator(NullLocator())
-            shown = values if len(values) <= 8 else [values[0] * (values[-1] / values[0]) ** (at / 4) for at in range(5)]
+            shown = (
+                values if len(values) <= 8 else [values[0] * (values[-1] / values[0]) ** (at / 4) for at in range(5)]
+            )
             self.axes.set_xticks(shown, [f"{value:.0f}" if value >= 100 else f"{value:.3g}" for value in shown])
         elif len(values) <= 8:
             self.axes.set_xticks(values, [f"{value:g}" for value in values])

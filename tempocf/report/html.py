@@ -19,19 +19,47 @@ def _splits_table(results: Results) -> Table:
 
     def line(number: int, fold: dict[str, Any]) -> list[Cell]:
         counts = (fold[key] for key in ("users", "items", "n_train", "n_known", "n_test", "n_warm"))
-        return [Cell(text) for text in (str(number), *(f"{count:,}" for count in counts), dates(fold["train_span"]), dates(fold["test_span"]))]
+        return [
+            Cell(text)
+            for text in (
+                str(number),
+                *(f"{count:,}" for count in counts),
+                dates(fold["train_span"]),
+                dates(fold["test_span"]),
+            )
+        ]
 
-    names = ("fold", "users", "items", "training rows", "known rows", "test rows", "warm", "training dates", "test dates")
+    names = (
+        "fold",
+        "users",
+        "items",
+        "training rows",
+        "known rows",
+        "test rows",
+        "warm",
+        "training dates",
+        "test dates",
+    )
     sections = [
-        Section(describe({"data.source": split["source"], "split": split["split"]}), [line(*each) for each in enumerate(split["folds"], 1)])
+        Section(
+            describe({"data.source": split["source"], "split": split["split"]}),
+            [line(*each) for each in enumerate(split["folds"], 1)],
+        )
         for split in results.splits
     ]
-    legend = ["Users and items are those of the training part. A warm test row's user and item both occur in training or known rows."]
+    legend = [
+        "Users and items are those of the training part. A warm test row's user and item both occur in training or known rows."
+    ]
     return Table("How the data was split", [Column(name) for name in names], sections, legend=legend)
 
 
 def report_html(results: Results) -> str:
-    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    environment = jinja2.Environment(
+        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
     template = environment.from_string(Path(__file__).with_name("report.html").read_text(encoding="utf-8"))
     plots = [(plot.caption, base64.b64encode(plot.as_bytes("svg")).decode()) for plot in make_plots(results)]
-    return template.render(page=make_page(results), plots=plots, splits=_splits_table(results), manifest=results.manifest) + "\n"
+    return (
+        template.render(page=make_page(results), plots=plots, splits=_splits_table(results), manifest=results.manifest)
+        + "\n"
+    )

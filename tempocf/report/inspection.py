@@ -20,7 +20,10 @@ def print_summary(source: str, facts: dict[str, Any], console: Console) -> None:
 
     def bars(counts: dict[str, int]) -> dict[str, str]:
         most = max(counts.values())
-        return {name: f"{count:{len(f'{most:,}')},} {'█' * round(BAR_WIDTH * count / most)}".rstrip() for name, count in counts.items()}
+        return {
+            name: f"{count:{len(f'{most:,}')},} {'█' * round(BAR_WIDTH * count / most)}".rstrip()
+            for name, count in counts.items()
+        }
 
     short = facts["time_max"] - facts["time_min"] < 30 * 86_400 and not facts["dates_only"]
 

@@ -35,7 +35,10 @@ def _head(table: Table) -> list[str]:
         rules += rf"\cmidrule(lr){{{start}-{start + length - 1}}}" * bool(name)
         start += length
     if table.groups:
-        lines = [" & ".join(rf"\multicolumn{{{length}}}{{c}}{{{escape(name)}}}" for name, length in table.groups) + r" \\", rules]
+        lines = [
+            " & ".join(rf"\multicolumn{{{length}}}{{c}}{{{escape(name)}}}" for name, length in table.groups) + r" \\",
+            rules,
+        ]
     return [*lines, " & ".join(escape(column.name) for column in table.columns) + r" \\"]
 
 
@@ -45,11 +48,16 @@ def table_latex(table: Table, title: str) -> str:
         for start in range(0, max(len(section.rows), 1), MOST_ROWS):
             body = [r"\midrule", rf"\multicolumn{{{len(table.columns)}}}{{l}}{{\emph{{{escape(section.heading)}}}}} \\"]
             for row in section.rows[start : start + MOST_ROWS]:
-                body.append(" & ".join(_cell(cell, column.numeric) for cell, column in zip(row, table.columns, strict=True)) + r" \\")
+                body.append(
+                    " & ".join(_cell(cell, column.numeric) for cell, column in zip(row, table.columns, strict=True))
+                    + r" \\"
+                )
             pages += [[]] * bool(pages[-1] and len(pages[-1]) + len(body) > MOST_ROWS + 2)
             pages[-1] += body
     rows = [row for section in table.sections for row in section.rows]
-    across = sum(max([len(column.name), *(len(row[at].text) for row in rows)]) + 2 for at, column in enumerate(table.columns))
+    across = sum(
+        max([len(column.name), *(len(row[at].text) for row in rows)]) + 2 for at, column in enumerate(table.columns)
+    )
     across = max(across, *(len(section.heading) for section in table.sections))
     caption = escape(" ".join([f"{title}: {table.title}.", *table.legend]))
     opening = [

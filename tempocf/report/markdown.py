@@ -22,8 +22,13 @@ def table_markdown(table: Table) -> str:
     ]
     blocks = []
     for section in table.sections:
-        rows = [line([f"**{escape(cell.text)}**" if cell.best else escape(cell.text) for cell in row]) for row in section.rows]
-        blocks += [f"*{escape(section.heading).strip()}*"] * bool(section.heading) + ["\n".join(lines + rows)] * bool(rows)
+        rows = [
+            line([f"**{escape(cell.text)}**" if cell.best else escape(cell.text) for cell in row])
+            for row in section.rows
+        ]
+        blocks += [f"*{escape(section.heading).strip()}*"] * bool(section.heading) + ["\n".join(lines + rows)] * bool(
+            rows
+        )
     return "\n\n".join(blocks + [escape(" ".join(table.legend))] * bool(table.legend))
 
 

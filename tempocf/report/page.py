@@ -68,8 +68,9 @@ class Layout:
     def heading(self, row: Row, but: str | None = None) -> str:
         split = self.results.splits[row.split]
         fixed = {"data.source": split["source"], "split.kind": split["split"]["kind"]}
-        varied = {"split.kind" if key == "split" else key: key for key in row.vary}
-        shown = {key: value for key, value in fixed.items() if key not in varied} | setting_of(row, but)
+        if "split" in row.vary:
+            del fixed["split.kind"]
+        shown = {key: value for key, value in (fixed | setting_of(row)).items() if key != but}
         return describe(shown | ({} if but == "evaluate.feedback" else {"evaluate.feedback": row.feedback}))
 
     def key_columns(self, keys: list[str]) -> list[Column]:
@@ -110,12 +111,19 @@ class Layout:
         for rows in grouped(self.rows, setting_of):
             lines = []
             for row in rows:
-                cells = self.key_cells(row, self.model_keys) + [self.measured(row, each, rows) for each in self.results.metrics]
+                cells = self.key_cells(row, self.model_keys) + [
+                    self.measured(row, each, rows) for each in self.results.metrics
+                ]
                 change = [Cell("baseline" if row.model == row.baseline else ""), Cell("")]
                 if difference := row.difference:
-                    change = [Cell(self.signed(difference.value) + "*" * difference.significant), Cell(self.span(difference.interval))]
+                    change = [
+                        Cell(self.signed(difference.value) + "*" * difference.significant),
+                        Cell(self.span(difference.interval)),
+                    ]
                 lines.append(cells + self.beside_paper(row) * paper + change * compared)
-            sections.append(Section(f"{self.heading(rows[0])}: {rows[0].n_test:,} test rows, {rows[0].n_warm:,} warm", lines))
+            sections.append(
+                Section(f"{self.heading(rows[0])}: {rows[0].n_test:,} test rows, {rows[0].n_warm:,} warm", lines)
+            )
         legend = [f"Published: {self.results.citation}. diff is measured less published."] * paper
         if spreads := sorted({"folds" if len(row.folds) > 1 else "seeds" for row in self.rows if row.runs > 1}):
             most = max(len(row.folds) if len(row.folds) > 1 else row.runs for row in self.rows)
@@ -156,8 +164,18 @@ class Layout:
             ]
             margin = f" (margin {claim['margin']:g})" if claim["margin"] else ""
             sections.append(Section(f"{claim['text']}{margin}: {claim['verdict']}", lines))
-        columns = [Column("where", numeric=False), Column("estimate"), Column("95% interval"), Column("verdict", numeric=False)]
-        return Table("Claims", columns, sections, legend=["A claim holds if it holds everywhere, and is contradicted if it is anywhere."])
+        columns = [
+            Column("where", numeric=False),
+            Column("estimate"),
+            Column("95% interval"),
+            Column("verdict", numeric=False),
+        ]
+        return Table(
+            "Claims",
+            columns,
+            sections,
+            legend=["A claim holds if it holds everywhere, and is contradicted if it is anywhere."],
+        )
 
     def notes(self) -> list[str]:
         notes = [*self.results.notes, *(FEEDBACK_NOTES[row.feedback] for row in self.rows)]
@@ -169,7 +187,11 @@ class Layout:
             notes += [f"{row.model}{where} failed: {row.error}."] if row.error else []
         for row in fits if sum("summary" in row.learned for row in fits) <= 8 else ():
             where = describe({key: value for key, value in row.vary.items() if key != "evaluate.feedback"})
-            notes += [f"{row.model}{f' ({where})' * bool(where)} found that {row.learned['summary']}."] if row.learned else []
+            notes += (
+                [f"{row.model}{f' ({where})' * bool(where)} found that {row.learned['summary']}."]
+                if row.learned
+                else []
+            )
         return list(dict.fromkeys(notes))
 
 

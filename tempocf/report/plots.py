@@ -66,7 +66,9 @@ class Plotter:
                 along = [row for row in rows if _is_number(row.params.get(name))]
                 if len({row.params[name] for row in along}) < 2:
                     continue
-                plot = Plot.start(name, f"{self.metric_name} against {axis}.", self.title(rows[0]), axis, self.metric_name)
+                plot = Plot.start(
+                    name, f"{self.metric_name} against {axis}.", self.title(rows[0]), axis, self.metric_name
+                )
                 lines = grouped(sorted(along, key=lambda row: row.params[name]), lambda row: row.params["kind"])
                 for at, line in enumerate(lines):
                     scores = [row.metrics[self.metric] for row in line]
@@ -79,7 +81,11 @@ class Plotter:
         weighted = [row.params for row in self.rows if "decay" in row.params]
         if not weighted:
             return
-        shapes = {"paper": lambda x: np.exp(-x), "exponential": lambda x: 0.5**x, "logistic": lambda x: (1 - np.tanh(2 * (x - 1))) / 2}
+        shapes = {
+            "paper": lambda x: np.exp(-x),
+            "exponential": lambda x: 0.5**x,
+            "logistic": lambda x: (1 - np.tanh(2 * (x - 1))) / 2,
+        }
         plot, ages = Plot.start("decay", "The three time functions.", "", "age / T₀", "weight"), np.linspace(0, 3, 200)
         for at, (name, shape) in enumerate(shapes.items()):
             plot.line(name, at, ages, shape(ages), marker="")
@@ -88,8 +94,18 @@ class Plotter:
         used = (each["half_lives"] if each["half_life"] == "auto" else [each["half_life"]] for each in weighted)
         half_lives = sorted({days for each in used for days in each})[:MOST_SERIES]
         wide = half_lives[-1] > 50 * half_lives[0]
-        ages = np.geomspace(half_lives[0] / 30, half_lives[-1] * 10, 400) if wide else np.linspace(0, 2 * half_lives[-1], 400)
-        plot = Plot.start("decay", "A rating's weight under each T₀ of this run.", f"{decay} decay, floor {floor:g}", "age (days)", "weight")
+        ages = (
+            np.geomspace(half_lives[0] / 30, half_lives[-1] * 10, 400)
+            if wide
+            else np.linspace(0, 2 * half_lives[-1], 400)
+        )
+        plot = Plot.start(
+            "decay",
+            "A rating's weight under each T₀ of this run.",
+            f"{decay} decay, floor {floor:g}",
+            "age (days)",
+            "weight",
+        )
         for at, days in enumerate(half_lives):
             plot.line(f"{days:g}", at, ages, floor + (1 - floor) * shapes[decay](ages / days), marker="")
         if wide:
@@ -104,7 +120,9 @@ class Plotter:
             plot = Plot.start("half-lives", caption, self.title(row), "item cluster", "share of users")
             shares, clusters = counts / counts.sum(axis=1, keepdims=True), np.arange(len(counts)) + 1
             for at, colour in enumerate(colormaps["viridis"](np.linspace(0, 0.95, len(days)))):
-                plot.axes.bar(clusters, shares[:, at], bottom=shares[:, :at].sum(axis=1), color=colour, label=in_words(days[at]))
+                plot.axes.bar(
+                    clusters, shares[:, at], bottom=shares[:, :at].sum(axis=1), color=colour, label=in_words(days[at])
+                )
             plot.axes.set_xticks(clusters[:: len(clusters) // 12 + 1])
             yield plot.with_legend("T₀")
 
@@ -118,10 +136,21 @@ class Plotter:
                 seconds, errors, _ = np.array(row.profiles["time"]).T
                 plot.line(row.model, self.series[row.model], [utc_time(each) for each in seconds], errors)
             yield plot.with_legend()
-            plot = Plot.start("by-history", "MAE by the length of the user's history.", self.title(rows[0]), "the user's training ratings", "MAE")
+            plot = Plot.start(
+                "by-history",
+                "MAE by the length of the user's history.",
+                self.title(rows[0]),
+                "the user's training ratings",
+                "MAE",
+            )
             lengths = [int(length) for length, _, _ in rows[0].profiles["history"]]
             for row in rows:
-                plot.line(row.model, self.series[row.model], range(len(lengths)), [error for _, error, _ in row.profiles["history"]])
+                plot.line(
+                    row.model,
+                    self.series[row.model],
+                    range(len(lengths)),
+                    [error for _, error, _ in row.profiles["history"]],
+                )
             names = [f"{length}–{2 * length - 1}" if length > 1 else str(length) for length in lengths]
             plot.axes.set_xticks(range(len(lengths)), names, rotation=40, horizontalalignment="right")
             if len(lengths) > 1:
@@ -136,7 +165,10 @@ class Plotter:
                 values = [value for each in curves.values() for value, _ in each.get(name, [])]
                 numeric = all(map(_is_number, values))
                 for model, curve in ((model, each[name]) for model, each in curves.items() if name in each):
-                    x, y = zip(*sorted([value if numeric else shortened(value_text(value)), score] for value, score in curve), strict=True)
+                    x, y = zip(
+                        *sorted([value if numeric else shortened(value_text(value)), score] for value, score in curve),
+                        strict=True,
+                    )
                     plot.line(model, self.series[model], x, y, linestyle="-" if numeric and len(x) <= 8 else "")
                 yield (plot.ticks_at(values) if numeric else plot).with_legend()
 
@@ -146,7 +178,15 @@ def make_plots(results: Results) -> list[Plot]:
     plotter, numbers = Plotter(results), Counter[str]()
     if not plotter.rows:
         return []
-    kinds = (plotter.published, plotter.varied, plotter.across_models, plotter.decay, plotter.half_lives, plotter.profiles, plotter.tuning)
+    kinds = (
+        plotter.published,
+        plotter.varied,
+        plotter.across_models,
+        plotter.decay,
+        plotter.half_lives,
+        plotter.profiles,
+        plotter.tuning,
+    )
     with styled():
         plots = [plot for kind in kinds for plot in islice(kind(), MOST_OF_A_KIND)]
     for plot in plots:

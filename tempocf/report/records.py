@@ -36,7 +36,11 @@ def records(results: Results) -> list[dict[str, Any]]:
 
 def _inert(value: Any) -> Any:
     """A leading apostrophe keeps a spreadsheet from reading text as a formula."""
-    return f"'{value}" if isinstance(value, str) and re.match(r"[\t\r\n]|\s*[-=+@\uff1d\uff0b\uff0d\uff20]", value) else value
+    return (
+        f"'{value}"
+        if isinstance(value, str) and re.match(r"[\t\r\n]|\s*[-=+@\uff1d\uff0b\uff0d\uff20]", value)
+        else value
+    )
 
 
 def results_csv(results: Results) -> str:

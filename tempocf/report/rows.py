@@ -12,6 +12,8 @@ def aligned_text(frame: pl.DataFrame) -> str:
         texts = pl.concat([pl.Series([column.name]), values.cast(pl.String).fill_null("").alias("")])
         texts = texts.str.replace_all(CONTROL_CHARACTERS, "\ufffd") if column.dtype == pl.String else texts
         width = texts.str.len_chars().sort()[-1]
-        columns.append((texts.str.pad_start if column.dtype.is_numeric() else texts.str.pad_end)(width).alias(column.name))
+        columns.append(
+            (texts.str.pad_start if column.dtype.is_numeric() else texts.str.pad_end)(width).alias(column.name)
+        )
     lines = pl.select(pl.concat_str(columns, separator="  ").str.strip_chars_end(" "))
     return lines.to_series().str.join("\n").item() + "\n"

@@ -21,7 +21,9 @@ def print_page(page: Page, console: Console) -> None:
     for table in page.tables:
         console.print()
         print_table(table, console)
-    marked = any(cell.best for table in page.tables for section in table.sections for row in section.rows for cell in row)
+    marked = any(
+        cell.best for table in page.tables for section in table.sections for row in section.rows for cell in row
+    )
     notes = [f"{BEST} marks the best of its block."] * marked + page.notes
     if notes:
         console.print()
@@ -33,8 +35,14 @@ def print_page(page: Page, console: Console) -> None:
 def print_table(table: Table, console: Console) -> None:
     rows = [row for section in table.sections for row in section.rows]
     columns = [_aligned([row[at] for row in rows], column.numeric) for at, column in enumerate(table.columns)]
-    widths = [max(map(cell_len, [printable(column.name), *texts])) for column, texts in zip(table.columns, columns, strict=True)]
-    widths = [width if column.numeric else min(width, LONGEST_LABEL) for width, column in zip(widths, table.columns, strict=True)]
+    widths = [
+        max(map(cell_len, [printable(column.name), *texts]))
+        for column, texts in zip(table.columns, columns, strict=True)
+    ]
+    widths = [
+        width if column.numeric else min(width, LONGEST_LABEL)
+        for width, column in zip(widths, table.columns, strict=True)
+    ]
 
     def line(chosen: list[int], texts: list[str], styles: list[str]) -> None:
         pieces = [chop_cells(text, widths[at]) or [""] for at, text in zip(chosen, texts, strict=True)]
@@ -81,7 +89,9 @@ def _parts(table: Table, widths: list[int], room: int) -> list[list[int]]:
     """Columns of one group stay together, as do a difference and its interval."""
     keys, others = list(range(table.keys)), range(table.keys, len(widths))
     parts = [list(keys)]
-    for _, run in groupby(others, lambda at: table.columns[at].group or at - (table.columns[at].name == "95% interval")):
+    for _, run in groupby(
+        others, lambda at: table.columns[at].group or at - (table.columns[at].name == "95% interval")
+    ):
         together = list(run)
         if len(parts[-1]) > len(keys) and sum(widths[at] + GAP for at in parts[-1] + together) - GAP > room:
             parts.append(list(keys))

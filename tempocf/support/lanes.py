@@ -110,7 +110,9 @@ def add_four(typing: Any, matrix: Any, row: Any, left: Any, right: Any) -> Any:
         row = context.cast(builder, args[1], signature.args[1], types.intp)
         address = builder.gep(builder.bitcast(data, four.as_pointer()), [row], source_etype=four)
         product = builder.fmul(*factors, flags=("contract",))
-        builder.store(builder.fadd(builder.load(address, align=4, typ=four), product, flags=("contract",)), address, align=4)
+        builder.store(
+            builder.fadd(builder.load(address, align=4, typ=four), product, flags=("contract",)), address, align=4
+        )
 
     return types.void(matrix, row, left, right), build
 

@@ -8,7 +8,9 @@ from pydantic import BaseModel, ConfigDict, ValidationInfo, field_validator
 class Settings(BaseModel):
     """Frozen and typed, with no unknown keys. Settings modules import neither numba nor polars."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True, coerce_numbers_to_str=True)
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True, coerce_numbers_to_str=True
+    )
 
     @field_validator("*", mode="before")
     @classmethod

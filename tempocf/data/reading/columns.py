@@ -122,7 +122,9 @@ def _by_position(
             raise InputError(f'{name} has no header with "{column}"; give data.columns.{role} as a position from 1')
     cells = next(row.cells for row in rows if len(row.cells) == width)
     order = next((order for order in shape.orders if len(order) == width), ())
-    if settings.format == "eachmovie" or (width == 5 and re.match(r"[01](\.\d+)? [01](\.\d+)? \d+/", " ".join(cells[2:]))):
+    if settings.format == "eachmovie" or (
+        width == 5 and re.match(r"[01](\.\d+)? [01](\.\d+)? \d+/", " ".join(cells[2:]))
+    ):
         order = ("user", "item", "rating", "weight", "time") if width == 5 else order
     elif settings.format == "amazon" or (width == 4 and re.fullmatch(r"[\dB]\w{9} A[\dA-Z]{7,}", " ".join(cells[:2]))):
         order = ("item", "user", "rating", "time")

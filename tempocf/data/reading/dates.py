@@ -71,7 +71,9 @@ def _same_spelling(example: str) -> str:
 
 def parse_dates(texts: pl.Series, name: str, order: str | None = None) -> pl.Series:
     """Parse each spelling that occurs. Day and month take the one order that the whole column allows."""
-    readings = {each: pl.repeat(None, len(texts), dtype=pl.Int64, eager=True) for each in ([order] if order else ORDERS)}
+    readings = {
+        each: pl.repeat(None, len(texts), dtype=pl.Int64, eager=True) for each in ([order] if order else ORDERS)
+    }
     ascii_date = re.sub(r"\?P<\w+>", "?:", _DATE).replace(r"\d", "[0-9]")
     remaining = pl.DataFrame({"text": texts}).with_row_index().filter(pl.col("text").str.contains(f"^{ascii_date}$"))
     for _ in range(MOST_SPELLINGS):

@@ -90,7 +90,9 @@ def lines_grid(
     lines: pl.LazyFrame, separator: str, layout: str, names: list[str] | None = None, row_word: str = "line"
 ) -> Grid:
     padding = " \t\r\x1a" + (separator if len(separator) == 1 else "")
-    filled = lines.with_columns(TEXT.str.strip_chars_end(padding)).filter(TEXT.str.strip_chars(": \xa0" + padding) != "")
+    filled = lines.with_columns(TEXT.str.strip_chars_end(padding)).filter(
+        TEXT.str.strip_chars(": \xa0" + padding) != ""
+    )
 
     def scan(positions: dict[str, int], first_line: int, width: int) -> pl.LazyFrame:
         split = filled.filter(pl.col("line") >= first_line).with_columns(TEXT.str.split(separator))

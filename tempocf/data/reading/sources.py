@@ -38,11 +38,13 @@ def open_grid(path: Path, name: str, settings: DataSettings) -> Grid:
             raise InputError(f"{name} is not a whole Parquet file ({error})") from error
     if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return _workbook_grid(content, name)
-    # One name for each form in turn, so that no more than two copies of a large file exist at once.
+    # No more than two copies of a large file exist at once.
     text = decode(content, name, "set data.encoding to its encoding", settings.encoding)
-    del content
-    content = as_lines(text.encode(errors="replace"), name)
+    if not (text.isascii() and len(text) == len(content)):
+        del content
+        content = text.encode(errors="replace")
     del text
+    content = as_lines(content, name)
     lines = head_lines(content)
     if not lines:
         raise InputError(f"{name} holds no ratings: it is empty")

@@ -85,7 +85,9 @@ class Sample:
             step = -np.linalg.solve(information, gradient + (logs - STARTING_LOGS) / PRIOR_VARIANCE)
             step /= max(1, np.abs(step).max() / LONGEST_STEP)
             for length in (1, 1 / 3, 1 / 9):
-                moved = STARTING_LOGS + (logs + length * step - STARTING_LOGS).clip(-FURTHEST_FROM_START, FURTHEST_FROM_START)
+                moved = STARTING_LOGS + (logs + length * step - STARTING_LOGS).clip(
+                    -FURTHEST_FROM_START, FURTHEST_FROM_START
+                )
                 if cost(moved, outcome := forecasts(moved)) < cost(logs, current):
                     logs, current = moved, outcome
                     break

@@ -87,7 +87,13 @@ def _fresh_variance(scratch: np.ndarray, dynamics: np.ndarray, scale: float, off
 
 @inline
 def observe(
-    mean: np.ndarray, covariance: np.ndarray, scratch: np.ndarray, dynamics: np.ndarray, scale: float, error: float, variance: float
+    mean: np.ndarray,
+    covariance: np.ndarray,
+    scratch: np.ndarray,
+    dynamics: np.ndarray,
+    scale: float,
+    error: float,
+    variance: float,
 ) -> None:
     """After `forecast_variance`: decay the state, and correct it by a forecast error of the given total variance."""
     width = scratch.shape[1]
@@ -98,7 +104,9 @@ def observe(
             decayed = scratch[KEPT, row] * kept * load(covariance, row, lane)
             store(covariance, row, lane, decayed - scratch[GAIN, row] * gain)
     for offset in range(OFFSETS):
-        covariance[width - OFFSETS + offset, width - OFFSETS + offset] += _fresh_variance(scratch, dynamics, scale, offset)
+        covariance[width - OFFSETS + offset, width - OFFSETS + offset] += _fresh_variance(
+            scratch, dynamics, scale, offset
+        )
 
 
 class Evidence(NamedTuple):
@@ -159,7 +167,14 @@ def run_filter(
 
 @inline
 def _smooth(
-    evidence: Evidence, dynamics: np.ndarray, mean: np.ndarray, scale: float, start: int, end: int, scratch: tuple, trace: Trace
+    evidence: Evidence,
+    dynamics: np.ndarray,
+    mean: np.ndarray,
+    scale: float,
+    start: int,
+    end: int,
+    scratch: tuple,
+    trace: Trace,
 ) -> None:
     """The disturbance smoother gives each rating's noise. What the lasting state leaves of the rest is the offsets."""
     rows, (work, gains) = evidence.rows, scratch

@@ -60,9 +60,14 @@ class DriftModel(Model[DriftSettings]):
 
         def forecast(rows: slice) -> None:
             cold = events.user[rows] >= users
-            for state, chosen, user in ((known, ~cold, events.user[rows]), (strangers, cold, np.zeros_like(cold, np.int32))):
+            for state, chosen, user in (
+                (known, ~cold, events.user[rows]),
+                (strangers, cold, np.zeros_like(cold, np.int32)),
+            ):
                 part, columns = out[rows][chosen], (user[chosen], item[rows][chosen], events.time[rows][chosen])
-                online.predict(packed(Live, state), columns, deviations, empty_scratch(state_width(self.settings)), part)
+                online.predict(
+                    packed(Live, state), columns, deviations, empty_scratch(state_width(self.settings)), part
+                )
                 out[rows][chosen] = part
 
         over_rows(forecast, len(events), self.threads)

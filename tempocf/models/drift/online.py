@@ -86,7 +86,9 @@ def learn(model: Live, rows: tuple, scratch: np.ndarray, out: np.ndarray) -> Non
                 gain = model.item_variances[item, factor] * loading / variance
                 model.item_means[item, factor] += gain * error
                 model.item_variances[item, factor] *= np.float32(1) - gain * loading
-            observe(model.user_means[user:], model.user_covariances[user], scratch, model.dynamics, level, error, variance)
+            observe(
+                model.user_means[user:], model.user_covariances[user], scratch, model.dynamics, level, error, variance
+            )
             model.user_counts[user] += 1
             surprise = error * error / variance - 1
             model.user_scales[user] += level * surprise / (SCALE_PRIOR_RATINGS + model.user_counts[user])

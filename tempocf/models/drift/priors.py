@@ -40,9 +40,11 @@ def leading_components(matrix: Sparse, transpose: Sparse, count: int, threads: i
 def features(matrix: Sparse, transpose: Sparse, first_times: np.ndarray, threads: int) -> np.ndarray:
     """Orthogonal, centred columns that describe each row of the matrix without its ratings."""
     counts, partners = np.diff(matrix.starts), np.diff(transpose.starts)
-    own, other = (counts**-0.5).astype(np.float32), (partners ** -POPULARITY_DISCOUNT).astype(np.float32)
+    own, other = (counts**-0.5).astype(np.float32), (partners**-POPULARITY_DISCOUNT).astype(np.float32)
     weighted = matrix._replace(value=own.repeat(counts) * other[matrix.column])
-    company = leading_components(weighted, transpose._replace(value=own[transpose.column] * other.repeat(partners)), COMPANY_FEATURES, threads)
+    company = leading_components(
+        weighted, transpose._replace(value=own[transpose.column] * other.repeat(partners)), COMPANY_FEATURES, threads
+    )
     company -= company.mean(axis=0)
     company /= np.sqrt(np.square(company).sum(axis=1).mean()) or 1
     activity = np.column_stack([np.log(counts), np.log(counts) ** 2, first_times - first_times.min()])

@@ -74,14 +74,18 @@ class Training:
             for count in (train.n_users, train.n_items)
         )
         self.users.weight[:] = 1 / STARTING_NOISE
-        self._start_from_residuals(*((offsets / self.units[1]).astype(np.float32) for offsets in (user_offsets, item_offsets)))
+        self._start_from_residuals(
+            *((offsets / self.units[1]).astype(np.float32) for offsets in (user_offsets, item_offsets))
+        )
         self.logs, self.sample = STARTING_LOGS, Sample(rows.starts)
         self.filtered = Users(
             aligned_zeros(train.n_users, self.width),
             aligned_zeros(train.n_users, self.width, self.width),
             np.ones(train.n_users, np.float32),
         )
-        self.evidence = Evidence(self.rows._replace(rating=np.empty_like(rows.rating)), np.empty_like(rows.rating), self.items.mean)
+        self.evidence = Evidence(
+            self.rows._replace(rating=np.empty_like(rows.rating)), np.empty_like(rows.rating), self.items.mean
+        )
         self.trace = Trace(*np.empty((3, len(train)), np.float32))
 
     def _start_from_residuals(self, user_bias: np.ndarray, item_bias: np.ndarray) -> None:
@@ -92,7 +96,9 @@ class Training:
         transpose = self.by_item._replace(value=scattered(residuals, self.places, self.threads))
         factors = leading_components(self.by_user._replace(value=residuals), transpose, self.size - 1, self.threads)
         self.users.mean[:, 0] = user_bias
-        self.users.mean[:, 1 : self.size] = STARTING_FACTOR_SIZE * factors / (np.sqrt(np.square(factors[:, 0]).mean()) or 1)
+        self.users.mean[:, 1 : self.size] = (
+            STARTING_FACTOR_SIZE * factors / (np.sqrt(np.square(factors[:, 0]).mean()) or 1)
+        )
 
     def run(self, sweeps: int) -> State:
         for sweep in range(1, sweeps + 1):
@@ -100,7 +106,9 @@ class Training:
                 (self.by_item, self.users, self.item_prior, self.items),
                 (self.by_user, self.items, self.user_prior, self.users),
             ):
-                prior.update(own.mean, update_side(ratings, other, prior.current(), own, self.size, self.threads), self.threads)
+                prior.update(
+                    own.mean, update_side(ratings, other, prior.current(), own, self.size, self.threads), self.threads
+                )
             if sweep % SWEEPS_PER_FILTER == 0 or sweep == sweeps:
                 self._filter(steps=3 if sweep <= SWEEPS_PER_FILTER else 1, last=sweep == sweeps)
         return self._state()
@@ -108,7 +116,9 @@ class Training:
     def _filter(self, steps: int, last: bool) -> None:
         rows, trace, scales = self.rows, self.trace, self.filtered.user_scales
         over_groups(
-            lambda *block: _leave_out(rows, self.by_user.value, self.users, self.items, block, self.evidence), rows.starts, self.threads
+            lambda *block: _leave_out(rows, self.by_user.value, self.users, self.items, block, self.evidence),
+            rows.starts,
+            self.threads,
         )
         prior = self.user_prior.mean, self._padded(self.user_prior.covariance)
         self.logs = self.sample.improve(self.logs, self.evidence, prior, scales, steps, self.threads)
@@ -122,8 +132,12 @@ class Training:
             run_filter(self.evidence, dynamics, prior, self.filtered, (first, stop), scratch, trace)
             if not last:
                 self.by_user.value[span] = rows.rating[span] - trace.offsets[span]
-                surprise = np.add.reduceat(trace.error[span] ** 2 / trace.variance[span], rows.starts[first:stop] - span.start)
-                scales[first:stop] = (SCALE_PRIOR_RATINGS + scales[first:stop] * surprise) / (SCALE_PRIOR_RATINGS + counts)
+                surprise = np.add.reduceat(
+                    trace.error[span] ** 2 / trace.variance[span], rows.starts[first:stop] - span.start
+                )
+                scales[first:stop] = (SCALE_PRIOR_RATINGS + scales[first:stop] * surprise) / (
+                    SCALE_PRIOR_RATINGS + counts
+                )
 
         over_groups(filter_users, rows.starts, self.threads)
         if not last:

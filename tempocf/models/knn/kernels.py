@@ -118,7 +118,9 @@ def predict(
         start, end = rows.starts[user], rows.starts[user + 1]
         if start == end:
             continue
-        old_start, old_end = (history.starts[user], history.starts[user + 1]) if user + 1 < len(history.starts) else (0, 0)
+        old_start, old_end = (
+            (history.starts[user], history.starts[user + 1]) if user + 1 < len(history.starts) else (0, 0)
+        )
         lay_on_desk(desk, table, history, old_start, old_end)
         while start < end:
             until = end_of_timestamp(rows.time, start, end) if queries.learn else end
@@ -128,7 +130,9 @@ def predict(
                 count = gather_neighbors(desk, table, weighting.neighbors, item, now) if item < len(desk.rated) else 0
                 for column in range(out.shape[1] if count else 0):
                     center, rate = table.item_centers[item], weighting.rates[queries.choice[at] + column]
-                    out[at, column] = center + weighted_residual(desk.terms, count, weighting, rate, out[at, column] - center)
+                    out[at, column] = center + weighted_residual(
+                        desk.terms, count, weighting, rate, out[at, column] - center
+                    )
             if queries.learn:
                 lay_on_desk(desk, table, rows, start, until)
             start = until

@@ -18,7 +18,9 @@ def _mark_latest(rows: Timelines, first: int, stop: int, last_rater: np.ndarray,
 def latest_ratings(rows: Timelines, items: int, threads: int) -> Sparse:
     """Each user's latest rating of each item."""
     latest = np.empty(len(rows.item), bool)
-    over_groups(lambda first, stop: _mark_latest(rows, first, stop, np.full(items, -1, np.int32), latest), rows.starts, threads)
+    over_groups(
+        lambda first, stop: _mark_latest(rows, first, stop, np.full(items, -1, np.int32), latest), rows.starts, threads
+    )
     if latest.all():
         return Sparse(rows.starts, rows.item, rows.rating)
     starts = np.searchsorted(owners(rows.starts)[latest], np.arange(len(rows.starts)))

@@ -108,7 +108,9 @@ class NeighborModel(Model[NeighborSettings]):
         if searching := _searching(self.settings):
             bounds = self.state["rating_range"]
             errors = _search(searching, self.state, known, bounds, self.threads)[fitted:]
-            self.state["half_life_choices"][fitted:] = choose(errors, self.state["search_errors"], searching.pooling, bounds)
+            self.state["half_life_choices"][fitted:] = choose(
+                errors, self.state["search_errors"], searching.pooling, bounds
+            )
 
     def learned(self) -> dict[str, Any]:
         if not (searching := _searching(self.settings)):
@@ -140,7 +142,9 @@ class NeighborModel(Model[NeighborSettings]):
         return out[places]
 
 
-def _search(settings: TimeWeightSettings, state: State, ratings: Ratings, bounds: np.ndarray, threads: int) -> np.ndarray:
+def _search(
+    settings: TimeWeightSettings, state: State, ratings: Ratings, bounds: np.ndarray, threads: int
+) -> np.ndarray:
     rows, places = by_user(ratings, threads)
     fallback = scattered(mean_scores(state, ratings), places, threads)
     table, weighting = packed(Table, state), _weighting(settings, ratings.n_items)

@@ -13,7 +13,9 @@ TIE = 1e-6
 
 
 @kernel
-def _add_errors(predicted: np.ndarray, rating: np.ndarray, cells: np.ndarray, bounds: np.ndarray, errors: np.ndarray) -> None:
+def _add_errors(
+    predicted: np.ndarray, rating: np.ndarray, cells: np.ndarray, bounds: np.ndarray, errors: np.ndarray
+) -> None:
     for row in range(len(rating)):
         for column in range(predicted.shape[1]):
             errors[cells[row], column] += abs(min(max(predicted[row, column], bounds[0]), bounds[1]) - rating[row])

@@ -63,7 +63,12 @@ def _most_similar(
             else:
                 for entry in entries:
                     value = users.value[entry]
-                    add_four(sums, users.column[entry], (own, own * own, value, np.float32(1)), (value, np.float32(1), value, np.float32(1)))
+                    add_four(
+                        sums,
+                        users.column[entry],
+                        (own, own * own, value, np.float32(1)),
+                        (value, np.float32(1), value, np.float32(1)),
+                    )
         size, least = 0, np.float32(LEAST_SIMILARITY)
         # Walking the pairs again, when they are few, keeps the time from growing with items².
         few = pairs < len(sums)

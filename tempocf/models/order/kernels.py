@@ -187,7 +187,7 @@ def replay(
             error = _step(model, shape, descent, row, learners.user_rate[u], learners.item_rate[i], scratch)
             learners.user_count[u] += 1
             learners.item_count[i] += 1
-            pull = descent.bias_rate * _slope(descent, error)
-            model.user_bias[u] -= pull * newcomer_rate(learners.user_count[u], learners.user_rate[u])
-            model.item_bias[i] -= pull * newcomer_rate(learners.item_count[i], learners.item_rate[i])
+            pull, share = _slope(descent, error) * (descent.bias_rate > 0), descent.bias_rate
+            model.user_bias[u] -= pull * newcomer_rate(learners.user_count[u], share * learners.user_rate[u])
+            model.item_bias[i] -= pull * newcomer_rate(learners.item_count[i], share * learners.item_rate[i])
         start = stop

@@ -39,13 +39,17 @@ class Layout:
 
 
 @kernel
-def _segment_keys(user: np.ndarray, item: np.ndarray, by_user: np.ndarray, by_item: np.ndarray, out: np.ndarray) -> None:
+def _segment_keys(
+    user: np.ndarray, item: np.ndarray, by_user: np.ndarray, by_item: np.ndarray, out: np.ndarray
+) -> None:
     for row in range(len(user)):
         out[row] = by_user[np.uint32(user[row])] + by_item[np.uint32(item[row])]
 
 
 @kernel
-def _fill(columns: tuple, previous: np.ndarray, places: np.ndarray, offset: float, scale: float, records: np.ndarray) -> None:
+def _fill(
+    columns: tuple, previous: np.ndarray, places: np.ndarray, offset: float, scale: float, records: np.ndarray
+) -> None:
     user, item, rating = columns
     for row in range(len(user)):
         place = np.uint32(places[row])
@@ -74,11 +78,15 @@ def _segment_places(train: Ratings, means: State, side: int, threads: int) -> tu
 
     by_user, by_item = ranges(means["user_totals"], blocks) * side, ranges(means["item_totals"], side)
     keys = np.empty(len(train), np.int32)
-    over_rows(lambda rows: _segment_keys(train.user[rows], train.item[rows], by_user, by_item, keys[rows]), len(keys), threads)
+    over_rows(
+        lambda rows: _segment_keys(train.user[rows], train.item[rows], by_user, by_item, keys[rows]), len(keys), threads
+    )
     return group_places(keys, blocks * side, threads)
 
 
-def lay_out(train: Ratings, previous: np.ndarray, state: State, shuffle_seed: int | None, context: FitContext) -> Layout:
+def lay_out(
+    train: Ratings, previous: np.ndarray, state: State, shuffle_seed: int | None, context: FitContext
+) -> Layout:
     """With no `shuffle_seed`, the rows stay in time order."""
     threads, side = context.threads, 1
     if shuffle_seed is None:
@@ -90,7 +98,14 @@ def lay_out(train: Ratings, previous: np.ndarray, state: State, shuffle_seed: in
     offset, scale = state["standardization"].tolist()
 
     def fill(rows: slice) -> None:
-        _fill((train.user[rows], train.item[rows], train.rating[rows]), previous[rows], places[rows], offset, scale, records)
+        _fill(
+            (train.user[rows], train.item[rows], train.rating[rows]),
+            previous[rows],
+            places[rows],
+            offset,
+            scale,
+            records,
+        )
 
     over_rows(fill, len(train), threads)
     if shuffle_seed is not None:

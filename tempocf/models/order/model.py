@@ -36,7 +36,7 @@ def descent_of(settings: FactorSettings, scale: float) -> Descent:
     own = settings.user_regularization, settings.item_regularization, getattr(settings, "lag_regularization", None)
     user, item, lags = (settings.regularization if penalty is None else penalty for penalty in own)
     gain, least, most, dead_zone, user_penalty, item_penalty, lag_rate, bias_rate = np.array(
-        [*loss, user, item, getattr(settings, "lag_rate", 0), settings.biases], np.float32
+        [*loss, user, item, getattr(settings, "lag_rate", 0), settings.biases * settings.bias_rate], np.float32
     )
     lag_penalties = np.full(settings.lags, lags, np.float32)
     return Descent(gain, least, most, dead_zone, user_penalty, item_penalty, lag_penalties, lag_rate, bias_rate)
@@ -76,7 +76,9 @@ class OrderModel(Model[FactorSettings]):
         model, shape, (offset, scale) = packed(Factors, self.state), shape_of(self.settings), self._units
 
         def score(rows: slice) -> None:
-            kernels.predict(model, shape, (events.user[rows], events.item[rows], previous[rows]), offset, scale, out[rows])
+            kernels.predict(
+                model, shape, (events.user[rows], events.item[rows], previous[rows]), offset, scale, out[rows]
+            )
 
         over_rows(score, len(events), self.threads)
         return out
@@ -102,7 +104,9 @@ class OrderModel(Model[FactorSettings]):
         now = Events(users, users, np.full(len(users), LATEST), history.user_ids, history.item_ids)
         taste, level = model.user_factors.copy(), model.user_bias.copy()
         for lag, items in enumerate(previous_items(history, now, lags, False).T):
-            vectors = np.where(items[:, None] < 0, multiplicative, model.lag_factors[items, lag * width : (lag + 1) * width])
+            vectors = np.where(
+                items[:, None] < 0, multiplicative, model.lag_factors[items, lag * width : (lag + 1) * width]
+            )
             if multiplicative:
                 taste *= vectors
             else:
@@ -136,7 +140,9 @@ def _starting_state(
     }
 
 
-def _descend(settings: FactorSettings, state: State, layout: Layout, random: np.random.Generator, threads: int) -> float:
+def _descend(
+    settings: FactorSettings, state: State, layout: Layout, random: np.random.Generator, threads: int
+) -> float:
     """Run the epochs, and return the last step size."""
     count, (_, scale) = len(layout.records), state["standardization"]
     train = partial(kernels.training_kernel(*shape_of(settings)), packed(Factors, state), descent_of(settings, scale))

@@ -21,6 +21,7 @@ class FactorSettings(ModelSettings):
     user_regularization: Penalty | None = Field(None, description="The penalty of the user factors.")
     item_regularization: Penalty | None = Field(None, description="The penalty of the item factors.")
     biases: bool = Field(True, description="Add the mean, and user and item biases that start at damped means.")
+    bias_rate: float = Field(0.2, ge=0, description="The biases' step, as a share of the factors'.")
     standardize: bool = Field(True, description="Divide ratings by their deviation, so one rate suits any scale.")
     passes: Literal["shuffled", "time"] = Field("shuffled", description="The order in which an epoch visits ratings.")
     init: Literal["centered", "positive"] = Field("centered", description="Start in ±`init_scale`, or from 0 to it.")

@@ -49,7 +49,11 @@ class Rates(NamedTuple):
 def _taste(model: Terms, rows: Rows, at: int, lane: int) -> Lanes:
     user = rows.user[at]
     lasting = load(model.user_factors, user, lane) + load(model.user_implicit, user, lane)
-    return lasting + rows.deviation[at] * load(model.user_factor_slopes, user, lane) + load(model.day_factors, rows.day[at], lane)
+    return (
+        lasting
+        + rows.deviation[at] * load(model.user_factor_slopes, user, lane)
+        + load(model.day_factors, rows.day[at], lane)
+    )
 
 
 @inline
@@ -68,7 +72,9 @@ def _move(matrix: np.ndarray, row: int, lane: int, rate: float, gradient: Lanes,
 
 
 @inline
-def _step(model: Terms, rows: Rows, at: int, rates: Rates, user_rate: float, item_rate: float, implicit_rate: float) -> float:
+def _step(
+    model: Terms, rows: Rows, at: int, rates: Rates, user_rate: float, item_rate: float, implicit_rate: float
+) -> float:
     user, item, day, deviation = rows.user[at], rows.item[at], rows.day[at], rows.deviation[at]
     error, time_rate = _score(model, rows, at) - rows.target[at], rates.time_share * user_rate
     for lane in range(0, model.item_factors.shape[1], LANES):
@@ -96,7 +102,9 @@ def shuffle_within(starts: np.ndarray, seed: int, order: np.ndarray) -> None:
 
 
 @kernel
-def train_epoch(model: Terms, rows: Rows, starts: np.ndarray, users: np.ndarray, rates: Rates, rate: float, before: np.ndarray) -> float:
+def train_epoch(
+    model: Terms, rows: Rows, starts: np.ndarray, users: np.ndarray, rates: Rates, rate: float, before: np.ndarray
+) -> float:
     """Rows are grouped by user. Return the summed |error|.
 
     A step on every y_j of a user moves their normalised sum by one step. So each rating moves only the sum, and its
@@ -104,7 +112,10 @@ def train_epoch(model: Terms, rows: Rows, starts: np.ndarray, users: np.ndarray,
     """
     errors, rate = 0.0, np.float32(rate)
     for user in users:
-        own, norm = range(np.uint64(starts[user]), np.uint64(starts[user + 1])), model.user_counts[user] ** np.float32(-0.5)
+        own, norm = (
+            range(np.uint64(starts[user]), np.uint64(starts[user + 1])),
+            model.user_counts[user] ** np.float32(-0.5),
+        )
         for lane in range(0, before.shape[1], LANES):
             sums = splat(0)
             for at in own:

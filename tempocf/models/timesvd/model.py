@@ -26,7 +26,11 @@ def _day_keys(rows: Events) -> np.ndarray:
 
 def _add_days(state: State, rows: Events) -> None:
     """Give each new (user, day) a row of zeros, in order of arrival."""
-    keys = pl.Series(np.concatenate([state["day_keys"], _day_keys(rows)])).unique(maintain_order=True).to_numpy(writable=True)
+    keys = (
+        pl.Series(np.concatenate([state["day_keys"], _day_keys(rows)]))
+        .unique(maintain_order=True)
+        .to_numpy(writable=True)
+    )
     require_memory(4 * len(keys) * state["day_factors"].shape[1], "timesvdpp's daily factors", "lower `factors`")
     state |= {name: resized(state[name], len(keys)) for name in ("day_bias", "day_factors")} | {"day_keys": keys}
 
@@ -106,7 +110,9 @@ class TimeSVDModel(Model[TimeSVDSettings]):
     def _score(self, events: Events) -> np.ndarray:
         if (undated := events.time == LATEST).any():
             latest = self._latest_times().take(events.user, mode="clip")
-            events = Events(events.user, events.item, np.where(undated, latest, events.time), events.user_ids, events.item_ids)
+            events = Events(
+                events.user, events.item, np.where(undated, latest, events.time), events.user_ids, events.item_ids
+            )
         offset, scale = self.state["standardization"].astype(np.float32)
         out = (mean_scores(self.state, events) - offset) / scale
         kernels.predict(packed(Terms, self.state), _as_rows(self.settings, self.state, events), out)
@@ -130,14 +136,20 @@ class TimeSVDModel(Model[TimeSVDSettings]):
     def _scorer(self, want: Wanted) -> Scorer:
         model, history, (offset, scale) = packed(Terms, self.state), self.history, self.state["standardization"]
         users = np.arange(history.n_users, dtype=np.int32)
-        now = _as_rows(self.settings, self.state, Events(users, users, self._latest_times(), history.user_ids, history.item_ids))
+        now = _as_rows(
+            self.settings, self.state, Events(users, users, self._latest_times(), history.user_ids, history.item_ids)
+        )
         taste = model.user_factors + model.user_implicit + model.day_factors[now.day]
         taste += now.deviation[:, None] * model.user_factor_slopes
         level = model.user_bias + now.deviation * model.user_bias_slope + model.day_bias[now.day]
         in_bin = now.bin[:, None] == np.unique(now.bin)
         return dot_scorer(
             [scale * taste, offset + scale * level, scale * in_bin],
-            [model.item_factors, np.ones_like(model.item_bias), model.item_bias[:, None] + model.item_bin_bias[:, np.unique(now.bin)]],
+            [
+                model.item_factors,
+                np.ones_like(model.item_bias),
+                model.item_bias[:, None] + model.item_bin_bias[:, np.unique(now.bin)],
+            ],
         )
 
 

@@ -1,0 +1,30 @@
+name: CI
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+
+jobs:
+  check:
+    runs-on: ubuntu-latest
+    timeout-minutes: 20
+    strategy:
+      matrix:
+        python: ["3.11", "3.13"]
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: ${{ matrix.python }}
+      - name: Lint, reproduce both papers, and test
+        run: .ci/run
+      - name: Summarise the reproductions
+        if: always()
+        run: |
+          for results in runs/reproduce/*/results.json; do
+            if [ -e "$results" ]; then scripts/run report "$results" --format markdown >> "$GITHUB_STEP_SUMMARY"; fi
+          done

@@ -1,0 +1,1 @@
+"""The benchmark. Every measurement runs in a process of its own."""
