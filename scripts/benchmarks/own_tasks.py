@@ -36,19 +36,20 @@ def model(train: str, test: str, settings: dict[str, Any], repeats: int) -> dict
     """Everything that a model can do, on a split's files. Kernels are loaded first, on a few rows."""
     ratings = tempocf.load(train, ties="file")
     [fold] = tempocf.split(ratings, "files", test_file=test)
-    pairs = pl.read_csv(test, schema_overrides={"user": pl.String, "item": pl.String}).drop("rating")
+    pairs = pl.read_csv(test, schema_overrides={"user": pl.String, "item": pl.String}).select("user", "item")
     newest = tempocf.to_frame(fold.test.take(slice(1000)))
     small = tempocf.fit(ratings.take(slice(500)), **settings)
     small.predict(pairs.head()), small.recommend(), small.update(newest)
 
     times = {}
-    times["fit_s"], fitted = fastest(lambda: tempocf.fit(ratings, threads=THREADS, **settings), repeats)
+    times["fit_s"], fitted = fastest(lambda: tempocf.fit(fold, threads=THREADS, **settings), repeats)
     times["predict_s"], _ = fastest(lambda: fitted.model.predict(fold.test.without_ratings()), repeats)
     times["predict_ids_s"], predicted = fastest(lambda: fitted.predict(pairs), repeats)
     times["top_s"], _ = fastest(fitted.recommend, repeats)
     copies = [copy.deepcopy(fitted) for _ in range(repeats)]
     times["update_s"], _ = fastest(lambda: copies.pop().update(newest), repeats)
     if "sd" in predicted:
+        predicted = fitted.predict(test)
         errors = predicted["prediction"] - pl.read_csv(test, columns=["rating"])["rating"]
         times["coverage"] = (errors.abs() <= 1.645 * predicted["sd"]).sum() / len(errors)
     return times | tempocf.score(fitted, fold)
@@ -64,7 +65,7 @@ def fit(path: str, settings: dict[str, Any], repeats: int) -> dict[str, Any]:
     """One fit's time, a hash of what it made, and the co-rated pairs of its training part."""
     [fold] = tempocf.split(tempocf.load(path), "per-user")
     tempocf.fit(fold.train.take(slice(500)), **settings)
-    seconds, fitted = fastest(lambda: tempocf.fit(fold.train, threads=THREADS, **settings), repeats)
+    seconds, fitted = fastest(lambda: tempocf.fit(fold, threads=THREADS, **settings), repeats)
     digest = hashlib.sha256(fitted.model.predict(fold.test.without_ratings())).hexdigest()
     return {"fit_s": seconds, "digest": digest, "pairs": int(np.square(np.bincount(fold.train.user)).sum())}
 

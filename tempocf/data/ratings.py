@@ -112,11 +112,10 @@ def count_codes(codes: np.ndarray, size: int) -> np.ndarray:
 
 
 def _compact_codes(codes: np.ndarray, ids: pl.Series) -> tuple[np.ndarray, pl.Series]:
-    used = np.zeros(len(ids), bool)
-    used[codes] = True
+    used = count_codes(codes, len(ids)) > 0
     if used.all():
         return codes, ids
-    return (np.cumsum(used, dtype=np.int32) - 1)[codes], ids.filter(used)
+    return (np.cumsum(used, dtype=np.int32) - 1).take(codes), ids.filter(used)
 
 
 def _continue_codes(codes: np.ndarray, ids: pl.Series, earlier: pl.Series) -> tuple[np.ndarray, pl.Series]:
@@ -125,6 +124,9 @@ def _continue_codes(codes: np.ndarray, ids: pl.Series, earlier: pl.Series) -> tu
     recoded = ids.cast(pl.Enum(earlier), strict=False).to_physical().cast(pl.Int32).fill_null(-1)
     mapping = recoded.to_numpy(writable=True)
     # New ids are numbered as they arrive, so that learning a file in two parts gives the same codes as in one.
-    arrivals = pl.Series(codes[mapping[codes] < 0]).unique(maintain_order=True).to_numpy()
+    continued = mapping.take(codes)
+    new = np.flatnonzero(continued < 0)
+    arrivals = pl.Series(codes[new]).unique(maintain_order=True).to_numpy()
     mapping[arrivals] = len(earlier) + np.arange(len(arrivals))
-    return mapping[codes], pl.concat([earlier, ids.gather(arrivals)], rechunk=True)
+    continued[new] = mapping[codes[new]]
+    return continued, pl.concat([earlier, ids.gather(arrivals)], rechunk=True)

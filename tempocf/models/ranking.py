@@ -8,7 +8,7 @@ import numpy as np
 from tempocf.models.grouping import Timelines
 from tempocf.models.selection import NO_KEY, buffer_for, offer, take_best, unpack
 from tempocf.support.jit import kernel
-from tempocf.support.lanes import LANES, aligned_zeros, load, padded, splat, store, total, where_less
+from tempocf.support.lanes import LANES, aligned_zeros, less_bits, load, lowest_bit, padded, splat, store
 from tempocf.support.threads import over_groups
 
 # A block's scores fit the CPU's second-level cache, unless the catalogue is too large for that.
@@ -42,10 +42,10 @@ def _select(
                 scores[row, seen.item[entry]] = EXCLUDED
         size, least = 0, EXCLUDED
         for lane in range(0, scores.shape[1], LANES):
-            if total(where_less(least, load(scores, row, lane) + load(want.penalty, 0, lane), 1, 0)) > 0:
-                for item in range(lane, lane + LANES):
-                    if scores[row, item] + want.penalty[0, item] > least:
-                        size, least = offer(keys, size, want.count, least, scores[row, item], item)
+            better = less_bits(least, load(scores, row, lane) + load(want.penalty, 0, lane))
+            while better:
+                item, better = lane + lowest_bit(better), better & better - 1
+                size, least = offer(keys, size, want.count, least, scores[row, item], item)
         take_best(keys, size, want.count, out[row])
 
 
@@ -54,8 +54,11 @@ def top_items(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each user's best unseen items and their scores, best first, ties to the lower code. -1 pads a short list."""
     width = want.penalty.shape[1]
-    block = max(LANES, BLOCK_SCORES // width)
+    block = padded(BLOCK_SCORES // width + 1)
     best = np.full((len(users), want.count), NO_KEY)
+    # Users who share a block then take about as long as each other.
+    order = np.argsort(np.diff(seen.starts).take(users, mode="clip"), kind="stable")
+    users = users[order]
 
     def rank(first: int, stop: int) -> None:
         scores, keys = aligned_zeros(min(block, stop - first), width), buffer_for(want.count)
@@ -65,7 +68,7 @@ def top_items(
             _select(scores, users[rows], seen, want, keys, best[rows])
 
     over_groups(rank, np.arange(len(users) + 1) * (width // 8), threads)
-    best = np.sort(best, axis=1)[:, ::-1]
+    best[order] = np.sort(best, axis=1)[:, ::-1]
     items, scores = unpack(best)
     items[best == NO_KEY] = -1
     return items, scores

@@ -12,7 +12,7 @@ LOW_BITS = 0x7FFFFFFF
 
 
 def buffer_for(keep: int) -> np.ndarray:
-    return np.empty(2 * keep + 32, np.int64)
+    return np.empty(2 * keep + 8, np.int64)
 
 
 @inline

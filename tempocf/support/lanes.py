@@ -148,6 +148,22 @@ def where_less(typing: Any, left: Any, right: Any, then: Any, otherwise: Any) ->
 
 
 @intrinsic
+def less_bits(typing: Any, left: Any, right: Any) -> Any:
+    """An integer with bit k set where lane k of `left` is less than that of `right`. Either may be a number."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        a, b = (_as_lanes(context, builder, *pair) for pair in zip(args, signature.args, strict=True))
+        return builder.zext(builder.bitcast(builder.fcmp_ordered("<", a, b), ir.IntType(LANES)), ir.IntType(64))
+
+    return types.int64(left, right), build
+
+
+@intrinsic
+def lowest_bit(typing: Any, bits: Any) -> Any:
+    return types.int64(types.int64), lambda context, builder, _, args: builder.cttz(args[0], ir.IntType(1)(0))
+
+
+@intrinsic
 def _floor_and_power(typing: Any, value: Any) -> Any:
     """floor(x) and 2 ** floor(x), for x from -126 to 127, written straight into the exponent bits."""
 

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from tempocf.data.ratings import LATEST
-from tempocf.data.reading.columns import Shape, select_columns
+from tempocf.data.reading.columns import RATINGS, Shape, select_columns
 from tempocf.data.reading.dates import to_nanoseconds
 from tempocf.data.reading.grid import Grid, Selection
 from tempocf.data.reading.numbers import parse_ratings
@@ -23,7 +23,7 @@ FAULTS = {"rating": "is not a number", "time": "is not a time like the others (s
 
 @dataclass(frozen=True)
 class Table:
-    """Each role's column. Text roles are int32 codes into `ids`, which are in natural order."""
+    """Each role's column. Text roles are int32 codes into `ids`."""
 
     columns: dict[str, np.ndarray]
     ids: dict[str, pl.Series]
@@ -63,7 +63,7 @@ def read_table(source: Any, shape: Shape, settings: DataSettings) -> Table:
             columns[role] = _look_up(values + np.float32(0), column)
             faults[role] = np.flatnonzero(np.isnan(columns[role]))
         else:
-            codes, ids[role] = _natural_codes(_categories(column))
+            codes, ids[role] = _id_codes(_categories(column), natural=shape is RATINGS)
             columns[role] = _look_up(codes, column)
             faults[role] = np.flatnonzero(columns[role] < 0)
 
@@ -105,8 +105,8 @@ def _whole_time(settings: DataSettings) -> pl.Expr:
 
 
 def _categories(column: pl.Series) -> pl.Series:
-    assert isinstance(column.dtype, pl.Categorical)
-    return column.dtype.categories.to_series().fill_null("")
+    codes = pl.int_range(pl.lit(column).to_physical().max() + 1, dtype=pl.UInt32)
+    return pl.select(codes.cat.to(column.dtype).cast(pl.String)).to_series()
 
 
 def _look_up(values: np.ndarray, column: pl.Series) -> np.ndarray:
@@ -117,11 +117,14 @@ def _look_up(values: np.ndarray, column: pl.Series) -> np.ndarray:
     return result
 
 
-def _natural_codes(texts: pl.Series) -> tuple[np.ndarray, pl.Series]:
-    """Each text's code, -1 for one that is no id, and the ids with 2 before 10 and u2 before u10."""
+def _id_codes(texts: pl.Series, natural: bool) -> tuple[np.ndarray, pl.Series]:
+    """Each text's code, -1 for one that is no id, and the ids. In `natural` order they are distinct, with u2 before u10."""
     # Spreadsheets write ="007" to keep the zeros.
     cleaned = texts.str.strip_chars().str.replace(r'^="(.*)"$', "$1").alias("id")
-    usable = cleaned.filter(cleaned.str.len_bytes().is_between(1, MAX_ID_BYTES)).unique().to_frame()
+    is_id = cleaned.str.len_bytes().is_between(1, MAX_ID_BYTES)
+    if not natural:
+        return np.where(is_id.to_numpy(), np.arange(len(texts), dtype=np.int32), -1), cleaned
+    usable = cleaned.filter(is_id).unique().to_frame()
     prefix, number = (pl.col("id").str.extract(pattern) for pattern in (r"^([^0-9]*)", r"^[^0-9]*0*([0-9]*)"))
     ids = usable.sort(prefix, number.str.len_bytes(), number, "id").to_series()
     return cleaned.cast(pl.Enum(ids), strict=False).to_physical().cast(pl.Int32).fill_null(-1).to_numpy(), ids

@@ -10,10 +10,12 @@ from tempocf.models.knn import kernels
 from tempocf.models.knn.clusters import cluster_items
 from tempocf.models.knn.kernels import Queries, Table, Weighting
 from tempocf.models.knn.matrix import latest_ratings, residuals
+from tempocf.models.knn.ranking import neighbor_scorer
 from tempocf.models.knn.search import choose, longest_of_best, search_errors
 from tempocf.models.knn.settings import NeighborSettings, TimeWeightSettings
 from tempocf.models.knn.similarity import similarity_table
 from tempocf.models.means import MEANS_LAYOUT, fit_means, mean_scores, mean_terms
+from tempocf.models.ranking import Scorer, Wanted
 from tempocf.models.state import Slot, State, packed
 from tempocf.support.durations import in_words
 from tempocf.support.threads import over_groups
@@ -120,16 +122,28 @@ class NeighborModel(Model[NeighborSettings]):
         summary = f"the best single half-life is {in_words(days[self.state['new_half_life_choices'][0]])}"
         return {"summary": summary, "half_lives": days, "users_by_cluster": counts}
 
+    def _half_lives(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each user's choice of candidate in each cluster, and each item's cluster."""
+        if _searching(self.settings):
+            return self.state["half_life_choices"], self.state["item_clusters"]
+        return np.zeros((self.history.n_users, 1), np.int32), np.zeros(self.history.n_items, np.int32)
+
+    def _scorer(self, want: Wanted) -> Scorer:
+        mean, user_offsets, item_offsets = mean_terms(self.state)
+        table, weighting = packed(Table, self.state), _weighting(self.settings, self.history.n_items)
+        levels, largest = (
+            (mean + user_offsets, item_offsets * self.settings.center),
+            np.abs(self.history.rating_range).max(),
+        )
+        return neighbor_scorer(table, weighting, self.timelines, levels, self._half_lives(), want, largest)
+
     def _with_neighbors(self, events: Events, fallback: np.ndarray, learn: bool) -> np.ndarray:
         rows, places = by_user(events, self.threads)
         table, weighting = packed(Table, self.state), _weighting(self.settings, self.history.n_items)
-        choices = np.zeros(len(events), np.int32)
-        if _searching(self.settings):
-            # A stranger has no neighbours, so the choice that clipping gives it is never used.
-            table_of_choices = self.state["half_life_choices"]
-            clusters = self.state["item_clusters"].take(events.item, mode="clip")
-            choices = table_of_choices[events.user.clip(max=len(table_of_choices) - 1), clusters]
-            choices = scattered(choices, places, self.threads)
+        # A stranger has no neighbours, so the choice that clipping gives it is never used.
+        by_cluster, clusters = self._half_lives()
+        choices = by_cluster[events.user.clip(max=len(by_cluster) - 1), clusters.take(events.item, mode="clip")]
+        choices = scattered(choices, places, self.threads)
         out, history = scattered(fallback, places, self.threads), self.timelines
 
         def score(first: int, stop: int) -> None:

@@ -10,13 +10,14 @@ from typing import NamedTuple
 import numpy as np
 
 from tempocf.models.grouping import end_of_timestamp
-from tempocf.models.order.layout import ITEM, PREVIOUS, TARGET, USER
+from tempocf.models.order.layout import AHEAD, ITEM, PREVIOUS, TARGET, USER
 from tempocf.models.sgd import newcomer_rate
 from tempocf.support.jit import inline, kernel
 from tempocf.support.lanes import LANES, Lanes, load, prefetch, splat, store, total
 
-# How many records before its turn a row's factors are asked for.
-AHEAD = 12
+# A step size is held for a run of updates, as long as t grows by less than this share.
+RATE_PRECISION = 1e-4
+LONGEST_RUN = 256
 
 
 class Factors(NamedTuple):
@@ -121,7 +122,6 @@ def _step(
 @inline
 def _fetch_ahead(model: Factors, shape: Shape, record: np.ndarray) -> None:
     for lane in range(0, shape.width, LANES):
-        prefetch(model.user_factors, record[USER], lane)
         prefetch(model.item_factors, record[ITEM], lane)
         for lag in range(shape.lags):
             prefetch(model.lag_factors, record[PREVIOUS + lag], lag * shape.width + lane)
@@ -136,15 +136,18 @@ def training_kernel(multiplicative: bool, lags: int, width: int, squared: bool) 
         """Step through the segments at the rate learning_rate / √(age + n × ageing). Return the summed |error|."""
         shape = Shape(multiplicative, lags, width, squared)
         learning_rate, age, ageing = clock
-        errors, steps, last = 0.0, 0, np.uint64(len(records) - 1)
+        errors = 0.0
         for segment in range(len(segments)):
-            for at in range(np.uint64(segments[segment, 0]), np.uint64(segments[segment, 1])):
-                _fetch_ahead(model, shape, records[min(at + np.uint64(AHEAD), last)])
-                rate = learning_rate / np.sqrt(age + np.float32(steps) * ageing)
-                target = np.int32(records[at, TARGET]).view(np.float32)
-                row = np.uint32(records[at, USER]), np.uint32(records[at, ITEM]), records[at, PREVIOUS:], target
-                errors += abs(_step(model, shape, descent, row, rate, rate, scratch))
-                steps += 1
+            start, stop = segments[segment, 0], segments[segment, 1]
+            while start < stop:
+                run = min(stop - start, max(1, int(min(LONGEST_RUN, RATE_PRECISION * age / ageing))))
+                rate, run_errors = np.float32(learning_rate / np.sqrt(age)), np.float32(0)
+                for at in range(np.uint64(start), np.uint64(start + run)):
+                    _fetch_ahead(model, shape, records[at + np.uint64(AHEAD)])
+                    target = np.int32(records[at, TARGET]).view(np.float32)
+                    row = np.uint32(records[at, USER]), np.uint32(records[at, ITEM]), records[at, PREVIOUS:], target
+                    run_errors += abs(_step(model, shape, descent, row, rate, rate, scratch))
+                start, age, errors = start + run, age + run * ageing, errors + run_errors
         return errors
 
     return train

@@ -17,6 +17,8 @@ from tempocf.support.jit import kernel
 from tempocf.support.threads import even_bounds, over_groups, over_rows
 
 USER, ITEM, TARGET, PREVIOUS = range(4)
+# How many records before its turn a row's factors are fetched. That many spare records follow the last.
+AHEAD = 12
 SEGMENT_ROWS = 8192
 GRID_SIDE = 8
 SMALLEST_GRID_ROWS = 2_000_000
@@ -94,7 +96,7 @@ def lay_out(
     else:
         side = GRID_SIDE if len(train) >= SMALLEST_GRID_ROWS else 1
         starts, places = context.shared("segments", lambda: _segment_places(train, state, side, threads))
-    records = np.empty((len(train), PREVIOUS + previous.shape[1]), np.int32)
+    records = np.empty((len(train) + AHEAD, PREVIOUS + previous.shape[1]), np.int32)
     offset, scale = state["standardization"].tolist()
 
     def fill(rows: slice) -> None:

@@ -144,14 +144,14 @@ def _descend(
     settings: FactorSettings, state: State, layout: Layout, random: np.random.Generator, threads: int
 ) -> float:
     """Run the epochs, and return the last step size."""
-    count, (_, scale) = len(layout.records), state["standardization"]
+    count, (_, scale) = int(np.diff(layout.segments).sum()), state["standardization"]
     train = partial(kernels.training_kernel(*shape_of(settings)), packed(Factors, state), descent_of(settings, scale))
     ageing = 1 / (settings.t0 or count) if settings.schedule == "paper" else 0.0
     age = 1.0
 
     def visit(cell: np.ndarray) -> float:
         # The cells of a round run side by side, so each counts its updates for all of them.
-        clock = tuple(np.array([settings.learning_rate, age, ageing * len(layout.segments)], np.float32))
+        clock = settings.learning_rate, age, ageing * len(layout.segments)
         return train(layout.records, cell, clock, aligned_zeros(settings.lags, LANES))
 
     for epoch in range(settings.epochs):
@@ -159,6 +159,6 @@ def _descend(
         for cells in layout.rounds(random):
             # A previous item may lie in any range, so a model with lags visits one cell at a time.
             errors += sum(run_each(visit, cells, 1 if settings.lags else threads))
-            age += ageing * sum(int(np.diff(cell).sum()) for cell in cells)
+            age += ageing * sum(int((cell[:, 1] - cell[:, 0]).sum()) for cell in cells)
         require_stable(settings.kind, errors / count, state, epoch)
     return settings.learning_rate / age**0.5
