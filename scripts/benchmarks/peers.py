@@ -113,12 +113,11 @@ def processes() -> str:
     def lines(task: str, times: list[float], *rivals: str) -> list[list[str]]:
         return [line(task, times[0], name, seconds) for name, seconds in zip(rivals, times[1:], strict=True)]
 
-    return markdown(HEAD, [
-        *lines("Load `ratings.dat`, after imports", [each["load_s"] for each in loads], "Cornac", "Surprise"),
-        *lines("From file to MAE with `mf`", one, "Cornac", "Surprise"),
-        *lines("The same with 10 seeds", ten, "LIBMF", "Cornac"),
-        *lines("A grid of 48 settings", many, "own, one thread", "a loop over LIBMF", "a loop over Cornac", "Surprise's `GridSearchCV`"),
-    ])  # fmt: skip
+    rows = lines("Load `ratings.dat`, after imports", [each["load_s"] for each in loads], "Cornac", "Surprise")
+    rows += lines("From file to MAE with `mf`", one, "Cornac", "Surprise")
+    rows += lines("The same with 10 seeds", ten, "LIBMF", "Cornac")
+    loops = "a loop over LIBMF", "a loop over Cornac", "Surprise's `GridSearchCV`"
+    return markdown(HEAD, rows + lines("A grid of 48 settings", many, "own, one thread", *loops))
 
 
 def accuracy() -> str:

@@ -92,10 +92,17 @@ def growth() -> str:
             for path, threads in ((small, 1), (large, 1), (large, 2))
         )
         work = one["pairs"] / few["pairs"] if kind == "time-weight" else 10
-        rows.append([
-            f"Fit `{kind}`", f"{few['fit_s']:.2f}", f"{one['fit_s']:.2f}", f"{one['fit_s'] / few['fit_s']:.1f}×", f"{work:.3g}×",
-            f"{one['fit_s'] / two['fit_s']:.2f}×", "yes" if one["digest"] == two["digest"] else "no",
-        ])  # fmt: skip
+        rows.append(
+            [
+                f"Fit `{kind}`",
+                f"{few['fit_s']:.2f}",
+                f"{one['fit_s']:.2f}",
+                f"{one['fit_s'] / few['fit_s']:.1f}×",
+                f"{work:.3g}×",
+                f"{one['fit_s'] / two['fit_s']:.2f}×",
+                "yes" if one["digest"] == two["digest"] else "no",
+            ]
+        )
     return markdown(
         ["One thread", "1M, s", "10M, s", "Time grows", "Work grows", "Two threads gain", "Same result"], rows
     )

@@ -38,7 +38,7 @@ def run_plan(plan: Plan, folder: OutputFolder | None, threads: int | None, sched
         folder.claim(file_names(plan))
     with (
         closing(_workers(threads, scheduler)) as workers,
-        closing(TrialStore(folder and folder.path / STORE, fresh)) as store,
+        closing(TrialStore(folder.path / STORE if folder else None, fresh)) as store,
         progress(plan.name, plan.trial_count, "trials") as bar,
     ):
         return Runner(plan, Execution(workers, store), bar).run()

@@ -2,7 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -78,7 +78,7 @@ class Ratings(Events):
         """Add rows whose codes continue these. At equal times they come last."""
         places = np.searchsorted(self.time, newer.time, "right")
         in_order = len(newer) == 0 or places[0] == len(self)
-        columns = {}
+        columns: dict[str, Any] = {}
         for name in ("user", "item", "time", "rating"):
             old, new = getattr(self, name), getattr(newer, name)
             columns[name] = np.concatenate([old, new]) if in_order else np.insert(old, places, new)

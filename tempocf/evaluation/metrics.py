@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from tempocf.evaluation.splits import Fold
-from tempocf.support.jit import kernel
+from tempocf.support.jit import kernel, u32
 
 SUMS = ("absolute", "squared", "rows", "absolute_warm", "squared_warm", "rows_warm")
 RATIOS = {
@@ -38,7 +38,7 @@ def _add_errors(
 ) -> None:
     user, rating, predicted, warm = rows
     for row in range(len(user)):
-        error, code = abs(np.float64(predicted[row]) - rating[row]), np.uint32(user[row])
+        error, code = abs(np.float64(predicted[row]) - rating[row]), u32(user[row])
         for column in range(0, 6 if warm[row] else 3, 3):
             by_user[code, column] += error
             by_user[code, column + 1] += error * error

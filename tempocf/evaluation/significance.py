@@ -33,7 +33,7 @@ class Bootstrap:
         for row in self.weights:
             row[:] = np.bincount(random.integers(self.units, size=self.units), minlength=self.units)
 
-    def replicates(self, metric: str, runs: list[Mapping[str, np.ndarray]]) -> np.ndarray | None:
+    def replicates(self, metric: str, runs: list[dict[str, np.ndarray]]) -> np.ndarray | None:
         """The metric's mean over seeds in each resample, from each seed's per-user sums."""
         names = sums_of(metric)
         if np.count_nonzero(runs[0][names[1]]) < FEWEST_USERS:

@@ -60,7 +60,8 @@ class Cell:
         self.folds.append(FoldRuns(settings, outcomes, tuning))
 
     def _tune(self, validation: Fold) -> Generator[list[Request], list[Outcome], list[tuple[Choice, float, Outcome]]]:
-        search, tried = start_search(self.entry.space, self.point.config.sweep), []
+        search = start_search(self.entry.space, self.point.config.sweep)
+        tried: list[tuple[Choice, float, Outcome]] = []
         choices = next(search)
         with suppress(StopIteration):
             while True:

@@ -82,7 +82,8 @@ class Results:
                 metrics = {key: row.pop(key) for key in list(row) if key not in Row.__annotations__}
                 row["difference"] = row["difference"] and Difference(**row["difference"])
                 rows.append(Row(**row, metrics=metrics))
-            return cls(**fields | {"results": rows})
+            fields["results"] = rows
+            return cls(**fields)
         except (KeyError, TypeError) as error:
             raise InputError(f"{path} is not a whole run's results ({error})") from error
 

@@ -67,8 +67,7 @@ class Runner:
         self.measured: dict[int, dict[str, Measured]] = {id(point): {} for point in plan.points}
 
     def run(self) -> Run:
-        plan, groups = self.plan, _by_data_and_split(self.plan.points)
-        for by_split in groups:
+        for by_split in _by_data_and_split(self.plan.points):
             data = by_split[0][0].config.data
             loaded = load(data)
             prepared = [prepare(loaded, data, points[0].config.split) for points in by_split]
@@ -93,7 +92,7 @@ class Runner:
             judge(points, config.claims, config.evaluate.metrics[0]),
             self.execution.counts,
             list(dict.fromkeys(self.notes)),
-            config.paper and config.paper.citation,
+            config.paper.citation if config.paper else None,
             config.sweep.pivot if config.sweep.pivot in plan.points[0].vary else None,
             self.splits,
             make_manifest(self.splits, self.execution.workers.threads),

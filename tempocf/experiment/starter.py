@@ -16,13 +16,16 @@ def starter_config(data: dict[str, Any], facts: dict[str, Any]) -> str:
     else:
         kind, reason = "temporal", f"The newest 20% of all ratings, of which {cold:.0%} have a new user or item."
     data_lines = "".join(f"  {key}: {inline(value)}\n" for key, value in data.items())
-    ties = f"  # {facts['tie_share']:.0%} of ratings share a time. If the file has them in their true order, add ties: file.\n"
+    ties = (
+        f"  # {facts['tie_share']:.0%} of ratings share a time. If the file's order is the true one, add ties: file.\n"
+    )
     repeats = (
         f"  # {facts['repeat_share']:.1%} rate an item again. To keep one rating of each, add repeats: first or last.\n"
     )
     hints = ties * (facts["tie_share"] >= 0.01 and "ties" not in data) + repeats * (facts["repeat_share"] >= 0.001)
+    about = "{ratings:,} ratings from {rating_min:g} to {rating_max:g}, by {users:,} users of {items:,} items."
     return f"""\
-# {facts["ratings"]:,} ratings from {facts["rating_min"]:g} to {facts["rating_max"]:g}, by {facts["users"]:,} users of {facts["items"]:,} items.
+# {about.format_map(facts)}
 data:
 {data_lines}{hints}
 # {reason}

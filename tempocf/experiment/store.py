@@ -6,6 +6,7 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -52,7 +53,7 @@ class TrialStore:
             return None
         fields = json.loads(row[0])
         names = fields.pop("per_user")
-        columns = np.frombuffer(row[1], np.float32).reshape(len(names), -1) if names else []
+        columns: Any = np.frombuffer(row[1], np.float32).reshape(len(names), -1) if names else []
         return Outcome(**fields, per_user=dict(zip(names, columns, strict=True)))
 
     def put(self, key: str, outcome: Outcome) -> None:

@@ -56,7 +56,8 @@ def parse(text: str, name: str) -> tuple[Any, dict[KeyPath, int]]:
         if isinstance(node, yaml.ScalarNode):
             pattern, convert = _SCALARS.get(node.tag.removeprefix(_TAG), ("", str))
             return convert(node.value) if re.fullmatch(pattern, node.value) else node.value
-        mapping, merged = {}, {}
+        mapping: dict[str, Any] = {}
+        merged: dict[str, Any] = {}
         for key, value in node.value:
             if not isinstance(key, yaml.ScalarNode):
                 raise fault(key, "a key must be plain text")
@@ -76,9 +77,10 @@ def parse(text: str, name: str) -> tuple[Any, dict[KeyPath, int]]:
     try:
         root = yaml.compose(text, _Loader)
     except yaml.MarkedYAMLError as error:
-        mark = error.problem_mark or error.context_mark
+        line = getattr(error.problem_mark or error.context_mark, "line", 0)
         problem = "a tab; YAML indents and separates with spaces" if "'\\t'" in str(error.problem) else error.problem
-        raise InputError(f"{name}, line {mark.line + 1 if mark else 1}: not valid YAML: {problem}") from error
+        blanks = "; a non-breaking space near it may be the cause" * ("\xa0" in text)
+        raise InputError(f"{name}, line {line + 1}: not valid YAML: {problem}{blanks}") from error
     except (yaml.YAMLError, RecursionError) as error:
         raise InputError(f"{name} is not valid YAML: {str(error).splitlines()[0]}") from error
     return (None if root is None else build(root, (), 0)), lines

@@ -65,7 +65,7 @@ class Model(ABC, Generic[S]):
         """Each user's best unseen eligible items, by unclipped score as of the latest history. -1 pads a list."""
         want = wanted(min(count, self.history.n_items), eligible)
         known = users < self.history.n_users
-        items, scores = np.empty((len(users), want.count), np.int32), np.empty((len(users), want.count), np.float32)
+        items, scores = np.empty((len(users), want.length), np.int32), np.empty((len(users), want.length), np.float32)
         if known.any():
             items[known], scores[known] = top_items(
                 self._scorer(want), users[known], self.timelines, want, self.threads

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tempocf.data.ratings import Events, Ratings
-from tempocf.support.jit import inline, kernel
+from tempocf.support.jit import inline, kernel, u32, u64
 from tempocf.support.lanes import LANES, aligned_zeros, load, splat, store
 from tempocf.support.threads import over_groups, over_rows, row_blocks, run_each
 
@@ -39,7 +39,7 @@ def end_of_timestamp(time: np.ndarray, start: int, stop: int) -> int:
 @kernel
 def _claim_places(keys: np.ndarray, cursors: np.ndarray, places: np.ndarray) -> None:
     for row in range(len(keys)):
-        key = np.uint32(keys[row])
+        key = u32(keys[row])
         places[row] = cursors[key]
         cursors[key] += 1
 
@@ -47,7 +47,7 @@ def _claim_places(keys: np.ndarray, cursors: np.ndarray, places: np.ndarray) -> 
 @kernel
 def _scatter(values: np.ndarray, places: np.ndarray, out: np.ndarray) -> None:
     for row in range(len(places)):
-        out[np.uint32(places[row])] = values[row]
+        out[u32(places[row])] = values[row]
 
 
 def group_places(keys: np.ndarray, groups: int, threads: int) -> tuple[np.ndarray, np.ndarray]:
@@ -100,7 +100,7 @@ def _multiply(matrix: Sparse, dense: np.ndarray, first: int, stop: int, out: np.
     for row in range(first, stop):
         for lane in range(0, dense.shape[1], LANES):
             sums = splat(0)
-            for entry in range(np.uint64(matrix.starts[row]), np.uint64(matrix.starts[row + 1])):
+            for entry in range(u64(matrix.starts[row]), u64(matrix.starts[row + 1])):
                 sums += matrix.value[entry] * load(dense, matrix.column[entry], lane)
             store(out, row, lane, sums)
 

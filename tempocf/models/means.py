@@ -8,7 +8,7 @@ from tempocf.data.ratings import Events, Ratings
 from tempocf.models.context import FitContext
 from tempocf.models.grouping import end_of_timestamp
 from tempocf.models.state import Slot, State, packed
-from tempocf.support.jit import inline, kernel
+from tempocf.support.jit import inline, kernel, u32
 from tempocf.support.threads import row_blocks, run_each
 
 DAMPING = 2.0
@@ -37,8 +37,8 @@ def _add_residuals(
     own: np.ndarray, other: np.ndarray, rating: np.ndarray, expected: np.ndarray, totals: np.ndarray
 ) -> None:
     for row in range(len(own)):
-        code = np.uint32(own[row])
-        totals[code, 0] += rating[row] - expected[np.uint32(other[row])]
+        code = u32(own[row])
+        totals[code, 0] += rating[row] - expected[u32(other[row])]
         totals[code, 1] += 1
 
 

@@ -7,13 +7,13 @@ import numpy as np
 
 from tempocf.models.grouping import Timelines
 from tempocf.models.selection import NO_KEY, buffer_for, offer, take_best, unpack
-from tempocf.support.jit import kernel
+from tempocf.support.jit import f32, i64, kernel, u64
 from tempocf.support.lanes import LANES, aligned_zeros, less_bits, load, lowest_bit, padded, splat, store
 from tempocf.support.threads import over_groups
 
 # A block's scores fit the CPU's second-level cache, unless the catalogue is too large for that.
 BLOCK_SCORES = 1 << 17
-EXCLUDED = np.float32(-np.inf)
+EXCLUDED = f32(-np.inf)
 
 # Fills out[k, :n_items] with the scores of users[k]. A model may leave -inf for an item that cannot make the list.
 Scorer = Callable[[np.ndarray, np.ndarray], None]
@@ -22,7 +22,7 @@ Scorer = Callable[[np.ndarray, np.ndarray], None]
 class Wanted(NamedTuple):
     """How long the lists are, and for each item 0 if it may be listed and -inf if not, as one padded row."""
 
-    count: int
+    length: int
     penalty: np.ndarray
 
 
@@ -45,8 +45,8 @@ def _select(
             better = less_bits(least, load(scores, row, lane) + load(want.penalty, 0, lane))
             while better:
                 item, better = lane + lowest_bit(better), better & better - 1
-                size, least = offer(keys, size, want.count, least, scores[row, item], item)
-        take_best(keys, size, want.count, out[row])
+                size, least = offer(keys, size, want.length, least, scores[row, item], item)
+        take_best(keys, size, want.length, out[row])
 
 
 def top_items(
@@ -55,13 +55,13 @@ def top_items(
     """Each user's best unseen items and their scores, best first, ties to the lower code. -1 pads a short list."""
     width = want.penalty.shape[1]
     block = padded(BLOCK_SCORES // width + 1)
-    best = np.full((len(users), want.count), NO_KEY)
+    best = np.full((len(users), want.length), NO_KEY)
     # Users who share a block then take about as long as each other.
     order = np.argsort(np.diff(seen.starts).take(users, mode="clip"), kind="stable")
     users = users[order]
 
     def rank(first: int, stop: int) -> None:
-        scores, keys = aligned_zeros(min(block, stop - first), width), buffer_for(want.count)
+        scores, keys = aligned_zeros(min(block, stop - first), width), buffer_for(want.length)
         for start in range(first, stop, block):
             rows = slice(start, min(start + block, stop))
             scorer(users[rows], scores[: len(users[rows])])
@@ -82,12 +82,12 @@ def _dot_scores(queries: np.ndarray, tiles: np.ndarray, out: np.ndarray) -> None
         for a in range(0, len(queries), 4):
             b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
             sum_a = sum_b = sum_c = sum_d = splat(0)
-            for factor in range(np.uint64(width)):
-                items = load(tiles, tile * width + np.int64(factor), 0)
-                sum_a += queries[np.uint64(a), factor] * items
-                sum_b += queries[np.uint64(b), factor] * items
-                sum_c += queries[np.uint64(c), factor] * items
-                sum_d += queries[np.uint64(d), factor] * items
+            for factor in range(u64(width)):
+                items = load(tiles, tile * width + i64(factor), 0)
+                sum_a += queries[u64(a), factor] * items
+                sum_b += queries[u64(b), factor] * items
+                sum_c += queries[u64(c), factor] * items
+                sum_d += queries[u64(d), factor] * items
             store(out, a, tile * LANES, sum_a)
             store(out, b, tile * LANES, sum_b)
             store(out, c, tile * LANES, sum_c)

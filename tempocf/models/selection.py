@@ -5,7 +5,7 @@ A score and its item are packed into one int64 key, which orders by score and th
 
 import numpy as np
 
-from tempocf.support.jit import inline
+from tempocf.support.jit import f32, i32, i64, inline, u64
 
 NO_KEY = np.iinfo(np.int64).min
 LOW_BITS = 0x7FFFFFFF
@@ -17,14 +17,14 @@ def buffer_for(keep: int) -> np.ndarray:
 
 @inline
 def key_of(score: float, item: int) -> int:
-    bits = np.int64(np.float32(score).view(np.int32))
+    bits = i64(f32(score).view(np.int32))
     return int((bits if bits >= 0 else -(bits & LOW_BITS)) << 32 | LOW_BITS - item)
 
 
 @inline
 def score_of(key: int) -> float:
     bits = key >> 32
-    return np.int32(bits if bits >= 0 else -bits | ~LOW_BITS).view(np.float32)
+    return i32(bits if bits >= 0 else -bits | ~LOW_BITS).view(np.float32)
 
 
 def unpack(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -43,19 +43,19 @@ def keep_largest(keys: np.ndarray, size: int, keep: int) -> None:
         middle = (low + high) // 2
         pivot = keys[middle]
         keys[middle] = keys[high]
-        split = np.uint64(low)
+        split = u64(low)
         # Swapping on every step leaves no branch to mispredict.
-        for at in range(np.uint64(low), np.uint64(high)):
+        for at in range(u64(low), u64(high)):
             key = keys[at]
             keys[at] = keys[split]
             keys[split] = key
-            split += np.uint64(key > pivot)
+            split += u64(key > pivot)
         keys[high] = keys[split]
         keys[split] = pivot
-        if np.int64(split) >= keep - 1:
-            high = np.int64(split) - 1
-        if np.int64(split) <= keep - 1:
-            low = np.int64(split) + 1
+        if i64(split) >= keep - 1:
+            high = i64(split) - 1
+        if i64(split) <= keep - 1:
+            low = i64(split) + 1
 
 
 @inline

@@ -7,7 +7,7 @@ from tempocf.models.context import FitContext
 from tempocf.models.means import DAMPING, fit_means, mean_terms
 from tempocf.models.state import Slot, State
 from tempocf.support.errors import DivergedError
-from tempocf.support.jit import inline
+from tempocf.support.jit import f32, i64, inline, u64
 from tempocf.support.lanes import aligned_zeros, padded
 from tempocf.support.threads import over_rows
 
@@ -36,7 +36,7 @@ def rating_spread(train: Ratings, mean: float, context: FitContext) -> float:
     """The standard deviation, or 1 for constant ratings."""
 
     def squares(rows: slice) -> float:
-        return float(np.square(train.rating[rows] - np.float32(mean)).sum())
+        return float(np.square(train.rating[rows] - f32(mean)).sum())
 
     variance = context.shared("variance", lambda: sum(over_rows(squares, len(train), context.threads)) / len(train))
     return variance**0.5 or 1.0
@@ -77,6 +77,6 @@ def require_stable(kind: str, mean_error: float, state: State, epoch: int) -> No
 @inline
 def draw_below(seed: int, position: int, bound: int) -> int:
     """A number in range(bound) that depends only on the arguments, for shuffling blocks on any thread."""
-    bits = (np.uint64(position) + np.uint64(seed)) * np.uint64(0x9E3779B97F4A7C15)
-    bits = (bits ^ bits >> np.uint64(32)) * np.uint64(0xD6E8FEB86659FD93)
-    return int(np.int64((bits >> np.uint64(32)) * np.uint64(bound) >> np.uint64(32)))
+    bits = (u64(position) + u64(seed)) * u64(0x9E3779B97F4A7C15)
+    bits = (bits ^ bits >> u64(32)) * u64(0xD6E8FEB86659FD93)
+    return int(i64((bits >> u64(32)) * u64(bound) >> u64(32)))

@@ -48,7 +48,7 @@ def _splits_table(results: Results) -> Table:
         for split in results.splits
     ]
     legend = [
-        "Users and items are those of the training part. A warm test row's user and item both occur in training or known rows."
+        "Users and items are those of the training part. A warm row's user and item both occur outside the test part."
     ]
     return Table("How the data was split", [Column(name) for name in names], sections, legend=legend)
 

@@ -31,15 +31,18 @@ def print_summary(source: str, facts: dict[str, Any], console: Console) -> None:
         return utc_time(seconds).strftime("%Y-%m-%d %H:%M:%S" if short else "%Y-%m-%d")
 
     block(f"How {source} was read", facts["reading"])
-    block("What is in it", {
-        "ratings": f"{facts['ratings']:,}, from {facts['rating_min']:g} to {facts['rating_max']:g}, with mean {facts['rating_mean']:.4g}",
+    scale = f"from {facts['rating_min']:g} to {facts['rating_max']:g}, with mean {facts['rating_mean']:.4g}"
+    span = f"{moment(facts['time_min'])} to {moment(facts['time_max'])} UTC"
+    contents = {
+        "ratings": f"{facts['ratings']:,}, {scale}",
         "users": f"{facts['users']:,}, with a median of {facts['median_user_ratings']:g} ratings",
         "items": f"{facts['items']:,}",
-        "span": f"{moment(facts['time_min'])} to {moment(facts['time_max'])} UTC" + ", dates only" * facts["dates_only"],
+        "span": span + ", dates only" * facts["dates_only"],
         "ties": f"{facts['tie_share']:.1%} of ratings share their time with the user's previous one",
         "repeats": f"{facts['repeat_share']:.1%} rate an item again",
         "cold": f"{facts['temporal_cold_share']:.1%} of the newest 20% have a user or item that the rest lack",
-    })  # fmt: skip
+    }
+    block("What is in it", contents)
     block("Ratings", bars(facts["histogram"]))
     activity: dict[str, int] = {}
     for period in facts["activity"]:

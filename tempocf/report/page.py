@@ -14,7 +14,7 @@ T = TypeVar("T")
 METRIC_NAMES = {"mae": "MAE", "rmse": "RMSE", "mae_warm": "warm MAE", "rmse_warm": "warm RMSE"}
 FEEDBACK_NOTES = {
     "frozen": "Frozen: no model sees a test rating.",
-    "replay": "Replay: a model learns each test rating after predicting it, so its figures do not rank with frozen ones.",
+    "replay": "Replay: a model learns each test rating after predicting it, so it does not rank with frozen models.",
 }
 RULE = "Intervals come from a paired bootstrap over users and seeds; * is p < 0.05 after Holm's correction."
 

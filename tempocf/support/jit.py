@@ -8,10 +8,18 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 
 from tempocf.support.kernel_cache import KernelCache
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+# Casts for kernels. One float64 literal widens a float32 loop, and a signed index is checked for wrapping around.
+f32: Any = np.float32
+i32: Any = np.int32
+i64: Any = np.int64
+u32: Any = np.uint32
+u64: Any = np.uint64
 
 OPTIONS = {
     # Full fastmath would assume that no NaN occurs, and hide a diverged fit.

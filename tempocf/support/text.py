@@ -10,11 +10,14 @@ CONTROL_CHARACTERS = r"[\x00-\x1f\x7f-\x9f]"
 def decode(content: bytes, name: str, remedy: str, encoding: str | None = None) -> str:
     from bs4.dammit import UnicodeDammit
 
+    if not content:
+        return ""
+
     decoded = UnicodeDammit(
         content, known_definite_encodings=[encoding] if encoding else [], user_encodings=["utf-8", "windows-1252"]
     )
     text = decoded.unicode_markup
-    if encoding and content and decoded.original_encoding != encoding:
+    if encoding and decoded.original_encoding != encoding:
         raise InputError(f"{name} is not {encoding} text; {remedy}")
     if text is None or decoded.contains_replacement_characters or "\0" in text:
         raise InputError(f"{name} is not text in a usual encoding; if it is text, {remedy}")

@@ -25,6 +25,7 @@ from tempocf.support.errors import InputError
 from tempocf.support.extras import require_extra
 from tempocf.support.text import decode
 
+JSON_START = r'\[?\s*\{\s*("|$)|\[$'
 NETFLIX_MOVIE = r"^\s*(\d+):\s*$"
 POLARS_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
 
@@ -48,7 +49,7 @@ def open_grid(path: Path, name: str, settings: DataSettings) -> Grid:
     lines = head_lines(content)
     if not lines:
         raise InputError(f"{name} holds no ratings: it is empty")
-    if settings.format == "jsonl" or (not settings.format and re.match(r'\[?\s*\{\s*("|$)|\[$', lines[0])):
+    if settings.format == "jsonl" or (not settings.format and any(re.match(JSON_START, line) for line in lines[:3])):
         return _json_grid(content, lines, name)
     if settings.format == "netflix" or (not settings.format and re.match(NETFLIX_MOVIE, lines[0])):
         return _netflix_grid(content)
@@ -114,7 +115,7 @@ def _json_grid(content: bytes, lines: list[str], name: str) -> Grid:
 
 def _json_object(line: str) -> dict[str, Any]:
     try:
-        record = json.loads(line, parse_int=str, parse_float=str)
+        record = json.loads(line.rstrip(" ,"), parse_int=str, parse_float=str)
     except (ValueError, RecursionError):
         return {}
     return record if isinstance(record, dict) else {}

@@ -118,7 +118,7 @@ def _look_up(values: np.ndarray, column: pl.Series) -> np.ndarray:
 
 
 def _id_codes(texts: pl.Series, natural: bool) -> tuple[np.ndarray, pl.Series]:
-    """Each text's code, -1 for one that is no id, and the ids. In `natural` order they are distinct, with u2 before u10."""
+    """Each text's code, -1 for one that is no id, and the ids: if `natural`, distinct and with u2 before u10."""
     # Spreadsheets write ="007" to keep the zeros.
     cleaned = texts.str.strip_chars().str.replace(r'^="(.*)"$', "$1").alias("id")
     is_id = cleaned.str.len_bytes().is_between(1, MAX_ID_BYTES)
@@ -165,7 +165,8 @@ def _describe_fault(
     value = "" if cell[role] is None else str(cell[role]).strip()
     place += f", {_column_name(selection, role)}"
     if not value:
-        return f"{place}: the {role} is missing"
+        others = ", ".join(f'"{str(cell[other])[:30]}"' for other in selection.positions if cell[other])
+        return f"{place}: the {role} is missing" + f" from the row with {others}" * bool(others)
     return f'{place}: {role} "{value[:60]}" {FAULTS.get(role, f"is longer than {MAX_ID_BYTES} bytes")}'
 
 

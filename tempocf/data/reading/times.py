@@ -34,9 +34,10 @@ def parse_times(whole: pl.Series, texts: pl.Series, settings: DataSettings, name
         return whole.clear(len(whole)).scatter(others, dates), "dates"
     billionths = None
     if len(texts):
-        scaled = _decimal_numbers(texts, name)
-        whole = whole.scatter(others, (scaled // SECOND).cast(pl.Int64, strict=False))
-        billionths = pl.zeros(len(whole), pl.Int64, eager=True).scatter(others, (scaled % SECOND).cast(pl.Int64))
+        scaled, billion = pl.lit(_decimal_numbers(texts, name)), pl.lit(SECOND, pl.Int128)
+        units, rest = pl.select(units=scaled // billion, rest=scaled % billion).cast(pl.Int64, strict=False)
+        whole = whole.scatter(others, units)
+        billionths = pl.zeros(len(whole), pl.Int64, eager=True).scatter(others, rest)
     return _from_numbers(whole, billionths, settings, name)
 
 
@@ -58,7 +59,8 @@ def _from_numbers(
     whole: pl.Series, billionths: pl.Series | None, settings: DataSettings, name: str
 ) -> tuple[pl.Series, str]:
     sample = whole.gather_every(len(whole) // 10_000 + 1).drop_nulls().sort()
-    unit, smallest = settings.time_unit, 0
+    unit: str | None = settings.time_unit
+    smallest = 0
     if unit is None and len(sample):
         middle = sample[len(sample) // 2]
         for pattern, (first, last) in PACKED_DATES.items():

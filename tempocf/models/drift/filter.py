@@ -10,7 +10,7 @@ import numpy as np
 
 from tempocf.data.ratings import DAY
 from tempocf.models.grouping import Timelines
-from tempocf.support.jit import inline, kernel
+from tempocf.support.jit import f32, inline, kernel, u64
 from tempocf.support.lanes import LANES, aligned_zeros, load, prefetch, splat, store, total
 
 OFFSETS = 3
@@ -28,14 +28,14 @@ def empty_scratch(width: int) -> np.ndarray:
 
 @inline
 def days_between(earlier: int, later: int) -> float:
-    return np.float32(np.uint64(max(earlier, later) - min(earlier, later)) * (1 / DAY))
+    return f32(u64(max(earlier, later) - min(earlier, later)) * (1 / DAY))
 
 
 @inline
 def set_kept(scratch: np.ndarray, dynamics: np.ndarray, days: float, ratings: float) -> None:
     for offset in range(OFFSETS):
         exponent = days * dynamics[offset, PER_DAY] + ratings * dynamics[offset, PER_RATING]
-        scratch[KEPT, scratch.shape[1] - OFFSETS + offset] = np.exp(-min(exponent, np.float32(20)))
+        scratch[KEPT, scratch.shape[1] - OFFSETS + offset] = np.exp(-min(exponent, f32(20)))
 
 
 @inline
@@ -63,8 +63,8 @@ def forecast_variance(covariance: np.ndarray, scratch: np.ndarray, dynamics: np.
     width, spread = scratch.shape[1], splat(0)
     for lane in range(0, width, LANES):
         even = odd = splat(0)
-        for row in range(np.uint64(0), np.uint64(width), np.uint64(2)):
-            following = row + np.uint64(1)
+        for row in range(u64(0), u64(width), u64(2)):
+            following = row + u64(1)
             even += scratch[LOADINGS, row] * scratch[KEPT, row] * load(covariance, row, lane)
             odd += scratch[LOADINGS, following] * scratch[KEPT, following] * load(covariance, following, lane)
         loadings, kept = load(scratch, LOADINGS, lane), load(scratch, KEPT, lane)
@@ -76,13 +76,13 @@ def forecast_variance(covariance: np.ndarray, scratch: np.ndarray, dynamics: np.
         fresh = _fresh_variance(scratch, dynamics, scale, offset)
         scratch[GAIN, width - OFFSETS + offset] += fresh
         variance += fresh
-    return max(variance, np.float32(0)) + scale * dynamics[OFFSETS, VARIANCE]
+    return max(variance, f32(0)) + scale * dynamics[OFFSETS, VARIANCE]
 
 
 @inline
 def _fresh_variance(scratch: np.ndarray, dynamics: np.ndarray, scale: float, offset: int) -> float:
     kept = scratch[KEPT, scratch.shape[1] - OFFSETS + offset]
-    return scale * dynamics[offset, VARIANCE] * (np.float32(1) - kept * kept)
+    return scale * dynamics[offset, VARIANCE] * (f32(1) - kept * kept)
 
 
 @inline
@@ -98,9 +98,9 @@ def observe(
     """After `forecast_variance`: decay the state, and correct it by a forecast error of the given total variance."""
     width = scratch.shape[1]
     for lane in range(0, width, LANES):
-        kept, gain = load(scratch, KEPT, lane), load(scratch, GAIN, lane) * (np.float32(1) / variance)
+        kept, gain = load(scratch, KEPT, lane), load(scratch, GAIN, lane) * (f32(1) / variance)
         store(mean, 0, lane, kept * load(mean, 0, lane) + error * gain)
-        for row in range(np.uint64(width)):
+        for row in range(u64(width)):
             decayed = scratch[KEPT, row] * kept * load(covariance, row, lane)
             store(covariance, row, lane, decayed - scratch[GAIN, row] * gain)
     for offset in range(OFFSETS):
@@ -151,8 +151,8 @@ def run_filter(
         for row in range(start, end):
             for lane in range(0, width, LANES):
                 prefetch(evidence.item_means, rows.item[min(row + 2, end - 1)], lane)
-            days = days_between(rows.time[row - 1], rows.time[row]) if row > start else np.float32(0)
-            set_kept(work, dynamics, days, np.float32(1))
+            days = days_between(rows.time[row - 1], rows.time[row]) if row > start else f32(0)
+            set_kept(work, dynamics, days, f32(1))
             for offset in range(OFFSETS if row == start else 0):
                 work[KEPT, width - OFFSETS + offset] = 0
             set_loadings(work, evidence.item_means, rows.item[row])
@@ -183,7 +183,7 @@ def _smooth(
         store(work, ADJOINT, lane, splat(0))
     for row in range(end - 1, start - 1, -1):
         set_loadings(work, evidence.item_means, rows.item[row])
-        set_kept(work, dynamics, days_between(rows.time[max(row - 1, start)], rows.time[row]), np.float32(1))
+        set_kept(work, dynamics, days_between(rows.time[max(row - 1, start)], rows.time[row]), f32(1))
         later = explained = splat(0)
         for lane in range(0, width, LANES):
             later += load(gains, row - start, lane) * load(work, ADJOINT, lane)

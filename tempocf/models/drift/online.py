@@ -15,7 +15,7 @@ from tempocf.models.drift.filter import (
     set_loadings,
 )
 from tempocf.models.grouping import end_of_timestamp
-from tempocf.support.jit import inline, kernel
+from tempocf.support.jit import f32, inline, kernel
 from tempocf.support.lanes import LANES, load, splat, total
 
 # A user's noise level starts with the weight of this many ratings of the usual level.
@@ -41,13 +41,13 @@ def item_uncertainty(user_means: np.ndarray, user: int, item_variances: np.ndarr
     for lane in range(0, user_means.shape[1], LANES):
         taste = load(user_means, user, lane)
         products += taste * taste * load(item_variances, item, lane)
-    return total(products) + (np.float32(1) - user_means[user, 0] ** 2) * item_variances[item, 0]
+    return total(products) + (f32(1) - user_means[user, 0] ** 2) * item_variances[item, 0]
 
 
 @inline
 def _expected(model: Live, scratch: np.ndarray, user: int, item: int, time: int) -> float:
-    days = days_between(model.user_times[user], time) if time != np.iinfo(np.int64).max else np.float32(0)
-    set_kept(scratch, model.dynamics, days, np.float32(1))
+    days = days_between(model.user_times[user], time) if time != np.iinfo(np.int64).max else f32(0)
+    set_kept(scratch, model.dynamics, days, f32(1))
     set_loadings(scratch, model.item_means, item)
     return model.item_means[item, 0] + expected_value(model.user_means[user:], scratch)
 
@@ -78,14 +78,14 @@ def learn(model: Live, rows: tuple, scratch: np.ndarray, out: np.ndarray) -> Non
             out[row] = offset + scale * _expected(model, scratch, users[row], items[row], times[row])
         for row in range(start, stop):
             user, item, time = users[row], items[row], times[row]
-            error = np.float32((ratings[row] - offset) / scale - _expected(model, scratch, user, item, time))
+            error = f32((ratings[row] - offset) / scale - _expected(model, scratch, user, item, time))
             variance, level = _variance(model, scratch, user, item), model.user_scales[user]
             # The item's factors each learn by themselves, from the user's state before this rating.
             for factor in range(scratch.shape[1] - OFFSETS):
                 loading = model.user_means[user, factor] if factor else scratch[LOADINGS, 0]
                 gain = model.item_variances[item, factor] * loading / variance
                 model.item_means[item, factor] += gain * error
-                model.item_variances[item, factor] *= np.float32(1) - gain * loading
+                model.item_variances[item, factor] *= f32(1) - gain * loading
             observe(
                 model.user_means[user:], model.user_covariances[user], scratch, model.dynamics, level, error, variance
             )

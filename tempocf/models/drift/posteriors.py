@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tempocf.models.grouping import Sparse
-from tempocf.support.jit import inline, kernel
+from tempocf.support.jit import f32, inline, kernel, u32, u64
 from tempocf.support.lanes import LANES, aligned_zeros, load, prefetch, splat, store
 from tempocf.support.threads import over_groups
 
@@ -34,7 +34,7 @@ class Prior(NamedTuple):
 def invert(matrix: np.ndarray, size: int) -> None:
     """Gauss-Jordan in place on matrix[:size, :size], which is positive definite and so needs no pivoting."""
     for pivot in range(size):
-        inverse = np.float32(1) / matrix[pivot, pivot]
+        inverse = f32(1) / matrix[pivot, pivot]
         matrix[pivot, pivot] = 1
         for lane in range(0, matrix.shape[1], LANES):
             store(matrix, pivot, lane, inverse * load(matrix, pivot, lane))
@@ -43,7 +43,7 @@ def invert(matrix: np.ndarray, size: int) -> None:
         matrix[-1, pivot] = 0
         for lane in range(0, matrix.shape[1], LANES):
             pivot_row = load(matrix, pivot, lane)
-            for row in range(np.uint64(size)):
+            for row in range(u64(size)):
                 store(matrix, row, lane, load(matrix, row, lane) - matrix[len(matrix) - 1, row] * pivot_row)
 
 
@@ -53,7 +53,7 @@ def _add_outer_products(gram: np.ndarray, batch: np.ndarray, count: int) -> None
     for row in range(0, batch.shape[1], 8):
         for lane in range(0, row + 1, LANES):
             a = b = c = d = e = f = g = h = splat(0)
-            for at in range(np.uint64(count)):
+            for at in range(u64(count)):
                 x, y = load(batch, at, lane), batch[at, row:]
                 a, b, c, d = a + y[0] * x, b + y[1] * x, c + y[2] * x, d + y[3] * x
                 e, f, g, h = e + y[4] * x, f + y[5] * x, g + y[6] * x, h + y[7] * x
@@ -76,8 +76,8 @@ def _solve(
         for start in range(ratings.starts[entity], end, BATCH):
             count = min(BATCH, end - start)
             for at in range(count):
-                partner = np.uint32(ratings.column[np.uint64(start + at)])
-                ahead = ratings.column[np.uint64(min(start + at + 16, len(ratings.column) - 1))]
+                partner = u32(ratings.column[u64(start + at)])
+                ahead = ratings.column[u64(min(start + at + 16, len(ratings.column) - 1))]
                 weight = other.weight[partner] * own.weight[entity]
                 root = np.sqrt(weight)
                 for lane in range(0, width, LANES):
@@ -86,7 +86,7 @@ def _solve(
                     store(batch, at, lane, root * load(other.mean, partner, lane))
                     store(vectors, 0, lane, load(vectors, 0, lane) + weight * load(other.variance, partner, lane))
                 batch[at, 0] = root
-                batch[at, width - 1] = root * (ratings.value[np.uint64(start + at)] - other.mean[partner, 0])
+                batch[at, width - 1] = root * (ratings.value[u64(start + at)] - other.mean[partner, 0])
             _add_outer_products(gram, batch, count)
         for row in range(size):
             for column in range(row // LANES * LANES + LANES, size):
@@ -125,4 +125,4 @@ def update_side(ratings: Sparse, other: Side, prior: Prior, own: Side, size: int
         return covariance_sum[:size, :size]
 
     cost = ratings.starts + 100 * np.arange(len(ratings.starts))
-    return np.sum(over_groups(solve, cost, threads), axis=0, dtype=np.float64)
+    return np.array(over_groups(solve, cost, threads), np.float64).sum(axis=0)

@@ -14,7 +14,7 @@ from tempocf.models.grouping import Sparse, Timelines, by_user, scattered, trans
 from tempocf.models.means import fit_means, mean_terms
 from tempocf.models.sgd import rating_spread
 from tempocf.models.state import State
-from tempocf.support.jit import kernel
+from tempocf.support.jit import f32, kernel
 from tempocf.support.lanes import LANES, aligned_zeros, load, padded, prefetch, splat, total
 from tempocf.support.threads import over_groups, run_each
 
@@ -55,7 +55,7 @@ class Training:
         mean, user_offsets, item_offsets = mean_terms(fit_means(train, context))
         self.units = np.array([mean, rating_spread(train, mean, context)])
         rows = by_user(train, self.threads)[0]
-        self.rows = rows._replace(rating=(rows.rating - np.float32(mean)) / np.float32(self.units[1]))
+        self.rows = rows._replace(rating=(rows.rating - f32(mean)) / f32(self.units[1]))
         # Both hold the ratings net of the offsets.
         self.by_user = Sparse(rows.starts, rows.item, self.rows.rating.copy())
         self.by_item, self.places = transposed(self.by_user, train.n_items, self.threads)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tempocf.models.grouping import Timelines, end_of_timestamp
-from tempocf.support.jit import inline, kernel
+from tempocf.support.jit import f32, i32, i64, inline, kernel, u32, u64
 from tempocf.support.lanes import LANES, aligned_zeros, exp2, load, padded, splat, total
 
 SIMILARITY, RESIDUAL, AGE = range(3)
@@ -22,8 +22,8 @@ class Table(NamedTuple):
 
 class Weighting(NamedTuple):
     neighbors: int
-    damping: np.float32
-    floor: np.float32
+    damping: float
+    floor: float
     logistic: bool
     # For each candidate T₀, the exponent of 2 per nanosecond of age. A rate of 0 is classic item CF.
     rates: np.ndarray
@@ -40,8 +40,8 @@ class Desk(NamedTuple):
 
 
 def empty_desk(items: int, neighbors: int) -> Desk:
-    per_item = (np.zeros(items, dtype) for dtype in (np.uint8, np.float32, np.int64))
-    return Desk(*per_item, np.zeros(neighbors + 1, np.int64), aligned_zeros(3, padded(neighbors)))
+    rated, residual, time = (np.zeros(items, dtype) for dtype in (np.uint8, np.float32, np.int64))
+    return Desk(rated, residual, time, np.zeros(neighbors + 1, np.int64), aligned_zeros(3, padded(neighbors)))
 
 
 @inline
@@ -63,26 +63,26 @@ def clear_desk(desk: Desk, rows: Timelines, start: int, stop: int) -> None:
 @inline
 def gather_neighbors(desk: Desk, table: Table, wanted: int, item: int, now: int) -> int:
     """Fill `desk.terms` with the most similar rated items, and return how many there are."""
-    count = np.uint64(0)
-    for entry in range(np.uint64(table.neighbor_starts[item]), np.uint64(table.neighbor_stops[item])):
+    count = u64(0)
+    for entry in range(u64(table.neighbor_starts[item]), u64(table.neighbor_stops[item])):
         desk.found[count] = entry
-        count += desk.rated[np.uint32(table.neighbors[entry, 0])]
-        if count == np.uint64(wanted):
+        count += desk.rated[u32(table.neighbors[entry, 0])]
+        if count == u64(wanted):
             break
     # Ages count from the neighbour nearest to `now`. That is the newest one, unless the row lies in the past.
-    nearest = np.uint64(np.iinfo(np.uint64).max)
+    nearest = u64(np.iinfo(np.uint64).max)
     for at in range(count):
-        time = desk.time[np.uint32(table.neighbors[np.uint64(desk.found[at]), 0])]
-        nearest = min(nearest, np.uint64(max(now, time) - min(now, time)))
+        time = desk.time[u32(table.neighbors[u64(desk.found[at]), 0])]
+        nearest = min(nearest, u64(max(now, time) - min(now, time)))
     for at in range(count):
-        entry = np.uint64(desk.found[at])
-        other = np.uint32(table.neighbors[entry, 0])
-        desk.terms[SIMILARITY, at] = np.int32(table.neighbors[entry, 1]).view(np.float32)
+        entry = u64(desk.found[at])
+        other = u32(table.neighbors[entry, 0])
+        desk.terms[SIMILARITY, at] = i32(table.neighbors[entry, 1]).view(np.float32)
         desk.terms[RESIDUAL, at] = desk.residual[other]
-        desk.terms[AGE, at] = np.int64(np.uint64(max(now, desk.time[other]) - min(now, desk.time[other])) - nearest)
-    for at in range(np.int64(count), -(-np.int64(count) // LANES) * LANES):
+        desk.terms[AGE, at] = i64(u64(max(now, desk.time[other]) - min(now, desk.time[other])) - nearest)
+    for at in range(i64(count), -(-i64(count) // LANES) * LANES):
         desk.terms[SIMILARITY, at] = 0
-    return np.int64(count)
+    return i64(count)
 
 
 @inline
@@ -93,7 +93,7 @@ def weighted_residual(terms: np.ndarray, count: int, weighting: Weighting, rate:
         if rate > 0:
             exponent = rate * load(terms, AGE, lane)
             decay = 1 / (1 + exp2(exponent - FOUR_IN_HALVINGS)) if weighting.logistic else exp2(0 - exponent)
-            weight *= weighting.floor + (np.float32(1) - weighting.floor) * decay
+            weight *= weighting.floor + (f32(1) - weighting.floor) * decay
         sums += weight * load(terms, RESIDUAL, lane)
         weights += weight
     return (total(sums) + weighting.damping * prior) / (total(weights) + weighting.damping)

@@ -18,6 +18,7 @@ from tempocf.models.means import MEANS_LAYOUT, fit_means, mean_scores, mean_term
 from tempocf.models.ranking import Scorer, Wanted
 from tempocf.models.state import Slot, State, packed
 from tempocf.support.durations import in_words
+from tempocf.support.jit import f32
 from tempocf.support.threads import over_groups
 
 HALVINGS_PER_HALF_LIFE = {"exponential": 1, "paper": 1 / np.log(2), "logistic": kernels.FOUR_IN_HALVINGS}
@@ -36,8 +37,8 @@ def _weighting(settings: NeighborSettings, items: int) -> Weighting:
     if isinstance(settings, TimeWeightSettings):
         rates = HALVINGS_PER_HALF_LIFE[settings.decay] / (np.array(_candidates(settings)) * DAY)
         floor, logistic = settings.floor, settings.decay == "logistic"
-    damping = np.float32(settings.damping * settings.center)
-    return Weighting(min(settings.neighbors, items), damping, np.float32(floor), logistic, rates.astype(np.float32))
+    damping = f32(settings.damping * settings.center)
+    return Weighting(min(settings.neighbors, items), damping, f32(floor), logistic, rates.astype(np.float32))
 
 
 class NeighborModel(Model[NeighborSettings]):

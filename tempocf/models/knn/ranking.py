@@ -23,12 +23,12 @@ from tempocf.models.knn.kernels import (
 )
 from tempocf.models.ranking import EXCLUDED, Scorer, Wanted
 from tempocf.models.selection import offer
-from tempocf.support.jit import inline, kernel
+from tempocf.support.jit import f32, i32, inline, kernel, u32, u64
 from tempocf.support.lanes import LANES, aligned_zeros, less_bits, load, lowest_bit, splat, store, where_less
 
-UNRATED = np.float32(-1e30)
+UNRATED = f32(-1e30)
 # Below any score, and yet far enough above UNRATED for sums of it to stay finite.
-NO_THRESHOLD = np.float32(-1e20)
+NO_THRESHOLD = f32(-1e20)
 # The bound is raised by this share of the largest rating, so that rounding never hides an item.
 SLACK = 1e-4
 STEPS_BETWEEN_CHECKS = 24
@@ -40,15 +40,15 @@ LEAST, LEVEL = range(2)
 class Candidates(NamedTuple):
     # Eligible items, the likeliest first, so that the lists' thresholds rise early.
     items: np.ndarray
-    count: int
+    length: int
     # With no neighbours, a score is user_levels + item_levels.
     user_levels: np.ndarray
     item_levels: np.ndarray
     # The position in `Weighting.rates` is choices[user, clusters[item]].
     choices: np.ndarray
     clusters: np.ndarray
-    least_weight: np.float32
-    slack: np.float32
+    least_weight: float
+    slack: float
 
 
 class Lists(NamedTuple):
@@ -72,7 +72,7 @@ def _desk(lists: Lists, lane: int) -> Desk:
 @inline
 def _promising(table: Table, weighting: Weighting, candidates: Candidates, lists: Lists, item: int) -> int:
     """A bit for each user whose list the item may enter."""
-    least, wanted = load(lists.lanes, LEAST, 0) - candidates.slack, np.float32(weighting.neighbors)
+    least, wanted = load(lists.lanes, LEAST, 0) - candidates.slack, f32(weighting.neighbors)
     fallback = load(lists.lanes, LEVEL, 0) + candidates.item_levels[item]
     needed = least - table.item_centers[item]
     # The most that the neighbours not yet reached can add, for each unit of similarity.
@@ -85,12 +85,12 @@ def _promising(table: Table, weighting: Weighting, candidates: Candidates, lists
     gains = sums = found = splat(0)
     stop = table.neighbor_stops[item]
     for start in range(table.neighbor_starts[item], stop, STEPS_BETWEEN_CHECKS):
-        reach = margin + reserve * np.int32(table.neighbors[start, 1]).view(np.float32)
+        reach = margin + reserve * i32(table.neighbors[start, 1]).view(np.float32)
         if not less_bits(found, wanted) & ~(less_bits(reach, 0) & (less_bits(0, found) | less_bits(fallback, least))):
             break
-        for entry in range(np.uint64(start), np.uint64(min(start + STEPS_BETWEEN_CHECKS, stop))):
-            residual = load(lists.residuals, np.uint32(table.neighbors[entry, 0]), 0)
-            similarity = np.int32(table.neighbors[entry, 1]).view(np.float32)
+        for entry in range(u64(start), u64(min(start + STEPS_BETWEEN_CHECKS, stop))):
+            residual = load(lists.residuals, u32(table.neighbors[entry, 0]), 0)
+            similarity = i32(table.neighbors[entry, 1]).view(np.float32)
             excess = where_less(found, wanted, where_less(UNRATED, residual, (residual - needed) * similarity, 0), 0)
             found = where_less(UNRATED, residual, found + 1, found)
             gains += where_less(0, excess, excess, 0)
@@ -137,7 +137,7 @@ def _score_promising(
             out[lane, item], least = score, lists.lanes[LEAST, lane]
             if score > least:
                 lists.sizes[lane], lists.lanes[LEAST, lane] = offer(
-                    lists.keys[lane], lists.sizes[lane], candidates.count, least, score, item
+                    lists.keys[lane], lists.sizes[lane], candidates.length, least, score, item
                 )
     for lane, user in enumerate(users):
         clear_desk(_desk(lists, lane), history, history.starts[user], history.starts[user + 1])
@@ -157,19 +157,20 @@ def neighbor_scorer(
     """`levels` and `half_lives` are the pairs of arrays that `Candidates` describes."""
     items = len(table.item_centers)
     likeliest = np.argsort(-table.item_centers, kind="stable")
-    least_weight = weighting.floor if weighting.rates.any() else np.float32(1)
+    least_weight = weighting.floor if weighting.rates.any() else f32(1)
     (user_levels, item_levels), (choices, clusters) = (level.astype(np.float32) for level in levels), half_lives
     eligible = likeliest[want.penalty[0, likeliest] == 0]
     candidates = Candidates(
-        eligible, want.count, user_levels, item_levels, choices, clusters, least_weight, np.float32(SLACK * largest)
+        eligible, want.length, user_levels, item_levels, choices, clusters, least_weight, f32(SLACK * largest)
     )
     spare: list[Lists] = []
 
     def new_lists() -> Lists:
         desk, residuals = empty_desk(LANES * items, weighting.neighbors), aligned_zeros(items, LANES)
         residuals[:] = UNRATED
-        desks = Desk(*(column.reshape(LANES, items) for column in desk[:3]), *desk[3:])  # type: ignore[call-arg]
-        keys = np.empty((LANES, want.count + want.count // 4 + 1), np.int64)
+        rated, residual, time = (column.reshape(LANES, items) for column in desk[:3])
+        desks = desk._replace(rated=rated, residual=residual, time=time)
+        keys = np.empty((LANES, want.length + want.length // 4 + 1), np.int64)
         return Lists(
             desks, residuals, aligned_zeros(FAVOURITES, LANES), keys, np.zeros(LANES, np.int64), aligned_zeros(2, LANES)
         )

@@ -8,7 +8,7 @@ from tempocf.models.grouping import Sparse
 from tempocf.models.knn.settings import NeighborSettings
 from tempocf.models.selection import LOW_BITS, buffer_for, offer, take_best
 from tempocf.models.state import State
-from tempocf.support.jit import inline, kernel
+from tempocf.support.jit import f32, inline, kernel, u32, u64
 from tempocf.support.lanes import add_four, aligned_zeros
 from tempocf.support.machine import require_memory
 from tempocf.support.threads import over_groups
@@ -21,7 +21,7 @@ LEAST_SIMILARITY = 1e-6
 
 class Measure(NamedTuple):
     kind: int
-    shrinkage: np.float32
+    shrinkage: float
     # For each item, 1 / its norm (cosine) or 1 / its number of raters (conditional).
     scale: np.ndarray
     stored: int
@@ -35,13 +35,13 @@ def _take_similarity(measure: Measure, sums: np.ndarray, item: int, other: int) 
         raters = sums[other, RATERS]
         if measure.kind == PEARSON:
             norms = np.sqrt(sums[other, OWN_SQUARES] * sums[other, OTHER_SQUARES])
-            similarity = sums[other, PRODUCT] / norms if norms > 0 else np.float32(0)
+            similarity = sums[other, PRODUCT] / norms if norms > 0 else f32(0)
         elif measure.kind == CONDITIONAL:
             similarity = raters * measure.scale[other]
-        similarity *= raters / (raters + measure.shrinkage) if raters > 0 else np.float32(0)
+        similarity *= raters / (raters + measure.shrinkage) if raters > 0 else f32(0)
         sums[other, OWN_SQUARES] = sums[other, OTHER_SQUARES] = sums[other, RATERS] = 0
     sums[other, PRODUCT] = 0
-    return similarity if other != item else np.float32(0)
+    return similarity if other != item else f32(0)
 
 
 @kernel
@@ -55,27 +55,27 @@ def _most_similar(
         pairs = 0
         for rater in range(items.starts[item], items.starts[item + 1]):
             own, user = items.value[rater], items.column[rater]
-            entries = range(np.uint64(users.starts[user]), np.uint64(users.starts[user + 1]))
+            entries = range(u64(users.starts[user]), u64(users.starts[user + 1]))
             pairs += users.starts[user + 1] - users.starts[user]
             if sums.shape[1] == 1:
                 for entry in entries:
-                    products[np.uint32(users.column[entry])] += own * users.value[entry]
+                    products[u32(users.column[entry])] += own * users.value[entry]
             else:
                 for entry in entries:
                     value = users.value[entry]
                     add_four(
                         sums,
                         users.column[entry],
-                        (own, own * own, value, np.float32(1)),
-                        (value, np.float32(1), value, np.float32(1)),
+                        (own, own * own, value, f32(1)),
+                        (value, f32(1), value, f32(1)),
                     )
-        size, least = 0, np.float32(LEAST_SIMILARITY)
+        size, least = 0, f32(LEAST_SIMILARITY)
         # Walking the pairs again, when they are few, keeps the time from growing with items².
         few = pairs < len(sums)
         for rater in range(items.starts[item], items.starts[item + 1] if few else items.starts[item] + 1):
             user = items.column[rater] if few else 0
             for entry in range(users.starts[user] if few else 0, users.starts[user + 1] if few else len(sums)):
-                other = np.uint32(users.column[entry] if few else entry)
+                other = u32(users.column[entry] if few else entry)
                 similarity = _take_similarity(measure, sums, item, other)
                 if similarity >= least:
                     size, least = offer(keys, size, measure.stored, least, similarity, other)
@@ -103,7 +103,7 @@ def similarity_table(users: Sparse, items: Sparse, settings: NeighborSettings, t
     divisor = np.diff(items.starts) if kind == CONDITIONAL else np.sqrt(squares)
     scale = np.divide(1, divisor, out=np.zeros(count), where=divisor > 0).astype(np.float32)
     stored = count if settings.stored == "all" else min(settings.stored, count)
-    measure = Measure(kind, np.float32(settings.shrinkage), scale, stored)
+    measure = Measure(kind, f32(settings.shrinkage), scale, stored)
 
     room = np.concatenate([[0], np.minimum(pairs, stored).cumsum()])
     require_memory(8 * room[-1], f"storing {stored:,} similarities for each item", "lower `stored`")

@@ -12,7 +12,7 @@ import numpy as np
 from tempocf.models.grouping import end_of_timestamp
 from tempocf.models.order.layout import AHEAD, ITEM, PREVIOUS, TARGET, USER
 from tempocf.models.sgd import newcomer_rate
-from tempocf.support.jit import inline, kernel
+from tempocf.support.jit import f32, i32, inline, kernel, u32, u64
 from tempocf.support.lanes import LANES, Lanes, load, prefetch, splat, store, total
 
 # A step size is held for a run of updates, as long as t grows by less than this share.
@@ -40,15 +40,15 @@ class Shape(NamedTuple):
 class Descent(NamedTuple):
     """Every loss's slope is gain × error, held from `least` to `most`, and 0 for an error within `dead_zone`."""
 
-    gain: np.float32
-    least: np.float32
-    most: np.float32
-    dead_zone: np.float32
-    user_penalty: np.float32
-    item_penalty: np.float32
+    gain: float
+    least: float
+    most: float
+    dead_zone: float
+    user_penalty: float
+    item_penalty: float
     lag_penalties: np.ndarray
-    lag_rate: np.float32
-    bias_rate: np.float32
+    lag_rate: float
+    bias_rate: float
 
 
 @inline
@@ -71,7 +71,7 @@ def _in_context(model: Factors, shape: Shape, item: int, previous: np.ndarray, l
 @inline
 def _error(model: Factors, shape: Shape, user: int, item: int, previous: np.ndarray, target: float) -> float:
     # Spread over the lanes, the scalar terms stay off the chain of latencies that bounds an update's speed.
-    products = splat((model.user_bias[user] + model.item_bias[item] - target) * np.float32(1 / LANES))
+    products = splat((model.user_bias[user] + model.item_bias[item] - target) * f32(1 / LANES))
     for lane in range(0, shape.width, LANES):
         products += load(model.user_factors, user, lane) * _in_context(model, shape, item, previous, lane)
     return total(products)
@@ -80,7 +80,7 @@ def _error(model: Factors, shape: Shape, user: int, item: int, previous: np.ndar
 @inline
 def _slope(descent: Descent, error: float) -> float:
     slope = min(max(descent.gain * error, descent.least), descent.most)
-    return np.float32(0) if abs(error) < descent.dead_zone else slope
+    return f32(0) if abs(error) < descent.dead_zone else slope
 
 
 @inline
@@ -110,8 +110,8 @@ def _step(
                 store(model.lag_factors, previous[lag], lag * shape.width + lane, shrunk - lag_rate * slope * gradient)
                 if shape.multiplicative:
                     after *= vector
-        shrunk_user = (np.float32(1) - user_rate * descent.user_penalty) * user_vector
-        shrunk_item = (np.float32(1) - item_rate * descent.item_penalty) * item_vector
+        shrunk_user = (f32(1) - user_rate * descent.user_penalty) * user_vector
+        shrunk_item = (f32(1) - item_rate * descent.item_penalty) * item_vector
         store(model.user_factors, user, lane, shrunk_user - user_rate * slope * combined)
         store(model.item_factors, item, lane, shrunk_item - item_rate * slope * after)
     model.user_bias[user] -= descent.bias_rate * user_rate * slope
@@ -141,11 +141,11 @@ def training_kernel(multiplicative: bool, lags: int, width: int, squared: bool) 
             start, stop = segments[segment, 0], segments[segment, 1]
             while start < stop:
                 run = min(stop - start, max(1, int(min(LONGEST_RUN, RATE_PRECISION * age / ageing))))
-                rate, run_errors = np.float32(learning_rate / np.sqrt(age)), np.float32(0)
-                for at in range(np.uint64(start), np.uint64(start + run)):
-                    _fetch_ahead(model, shape, records[at + np.uint64(AHEAD)])
-                    target = np.int32(records[at, TARGET]).view(np.float32)
-                    row = np.uint32(records[at, USER]), np.uint32(records[at, ITEM]), records[at, PREVIOUS:], target
+                rate, run_errors = f32(learning_rate / np.sqrt(age)), f32(0)
+                for at in range(u64(start), u64(start + run)):
+                    _fetch_ahead(model, shape, records[at + u64(AHEAD)])
+                    target = i32(records[at, TARGET]).view(np.float32)
+                    row = u32(records[at, USER]), u32(records[at, ITEM]), records[at, PREVIOUS:], target
                     run_errors += abs(_step(model, shape, descent, row, rate, rate, scratch))
                 start, age, errors = start + run, age + run * ageing, errors + run_errors
         return errors
@@ -159,7 +159,7 @@ def predict(model: Factors, shape: Shape, rows: tuple, offset: float, scale: flo
     user, item, previous = rows
     for at in range(len(user)):
         if user[at] < len(model.user_bias) and item[at] < len(model.item_bias):
-            out[at] = offset + scale * _error(model, shape, user[at], item[at], previous[at], np.float32(0))
+            out[at] = offset + scale * _error(model, shape, user[at], item[at], previous[at], f32(0))
 
 
 class Learners(NamedTuple):
@@ -183,10 +183,10 @@ def replay(
         stop = end_of_timestamp(time, start, len(user))
         for at in range(start, stop):
             if learners.user_count[user[at]] > 0 and learners.item_count[item[at]] > 0:
-                out[at] = offset + scale * _error(model, shape, user[at], item[at], previous[at], np.float32(0))
+                out[at] = offset + scale * _error(model, shape, user[at], item[at], previous[at], f32(0))
         for at in range(start, stop):
             u, i = user[at], item[at]
-            row = u, i, previous[at], np.float32((rating[at] - offset) / scale)
+            row = u, i, previous[at], f32((rating[at] - offset) / scale)
             error = _step(model, shape, descent, row, learners.user_rate[u], learners.item_rate[i], scratch)
             learners.user_count[u] += 1
             learners.item_count[i] += 1

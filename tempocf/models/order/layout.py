@@ -13,7 +13,7 @@ from tempocf.models.context import FitContext
 from tempocf.models.grouping import group_places
 from tempocf.models.sgd import draw_below
 from tempocf.models.state import State
-from tempocf.support.jit import kernel
+from tempocf.support.jit import f32, kernel, u32, u64
 from tempocf.support.threads import even_bounds, over_groups, over_rows
 
 USER, ITEM, TARGET, PREVIOUS = range(4)
@@ -45,7 +45,7 @@ def _segment_keys(
     user: np.ndarray, item: np.ndarray, by_user: np.ndarray, by_item: np.ndarray, out: np.ndarray
 ) -> None:
     for row in range(len(user)):
-        out[row] = by_user[np.uint32(user[row])] + by_item[np.uint32(item[row])]
+        out[row] = by_user[u32(user[row])] + by_item[u32(item[row])]
 
 
 @kernel
@@ -54,9 +54,9 @@ def _fill(
 ) -> None:
     user, item, rating = columns
     for row in range(len(user)):
-        place = np.uint32(places[row])
+        place = u32(places[row])
         records[place, USER], records[place, ITEM] = user[row], item[row]
-        records[place, TARGET] = np.float32((rating[row] - offset) * (1 / scale)).view(np.int32)
+        records[place, TARGET] = f32((rating[row] - offset) * (1 / scale)).view(np.int32)
         for lag in range(previous.shape[1]):
             records[place, PREVIOUS + lag] = previous[row, lag]
 
@@ -66,8 +66,8 @@ def _shuffle(records: np.ndarray, starts: np.ndarray, seed: int) -> None:
     for segment in range(len(starts) - 1):
         start = starts[segment]
         for row in range(start + 1, starts[segment + 1]):
-            a, b = np.uint64(row), np.uint64(start + draw_below(seed, row, row - start + 1))
-            for field in range(np.uint64(records.shape[1])):
+            a, b = u64(row), u64(start + draw_below(seed, row, row - start + 1))
+            for field in range(u64(records.shape[1])):
                 records[a, field], records[b, field] = records[b, field], records[a, field]
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from tempocf.models.grouping import end_of_timestamp
 from tempocf.models.sgd import draw_below, newcomer_rate
-from tempocf.support.jit import inline, kernel
+from tempocf.support.jit import f32, inline, kernel, u32, u64
 from tempocf.support.lanes import LANES, Lanes, load, prefetch, splat, store, total
 
 
@@ -40,14 +40,14 @@ class Rows(NamedTuple):
 
 
 class Rates(NamedTuple):
-    penalty: np.float32
-    time_share: np.float32
-    time_penalty: np.float32
+    penalty: float
+    time_share: float
+    time_penalty: float
 
 
 @inline
 def _taste(model: Terms, rows: Rows, at: int, lane: int) -> Lanes:
-    user = rows.user[at]
+    user = u32(rows.user[at])
     lasting = load(model.user_factors, user, lane) + load(model.user_implicit, user, lane)
     return (
         lasting
@@ -58,11 +58,13 @@ def _taste(model: Terms, rows: Rows, at: int, lane: int) -> Lanes:
 
 @inline
 def _score(model: Terms, rows: Rows, at: int) -> float:
-    user, item, products = rows.user[at], rows.item[at], splat(0)
+    user, item, products = u32(rows.user[at]), u32(rows.item[at]), splat(0)
     for lane in range(0, model.item_factors.shape[1], LANES):
         products += _taste(model, rows, at, lane) * load(model.item_factors, item, lane)
-    user_bias = model.user_bias[user] + model.user_bias_slope[user] * rows.deviation[at] + model.day_bias[rows.day[at]]
-    return total(products) + user_bias + model.item_bias[item] + model.item_bin_bias[item, rows.bin[at]]
+    user_bias = (
+        model.user_bias[user] + model.user_bias_slope[user] * rows.deviation[at] + model.day_bias[u32(rows.day[at])]
+    )
+    return total(products) + user_bias + model.item_bias[item] + model.item_bin_bias[item, u32(rows.bin[at])]
 
 
 @inline
@@ -75,7 +77,7 @@ def _move(matrix: np.ndarray, row: int, lane: int, rate: float, gradient: Lanes,
 def _step(
     model: Terms, rows: Rows, at: int, rates: Rates, user_rate: float, item_rate: float, implicit_rate: float
 ) -> float:
-    user, item, day, deviation = rows.user[at], rows.item[at], rows.day[at], rows.deviation[at]
+    user, item, day, deviation = u32(rows.user[at]), u32(rows.item[at]), u32(rows.day[at]), rows.deviation[at]
     error, time_rate = _score(model, rows, at) - rows.target[at], rates.time_share * user_rate
     for lane in range(0, model.item_factors.shape[1], LANES):
         gradient = error * load(model.item_factors, item, lane)
@@ -88,8 +90,8 @@ def _step(
     model.item_bias[item] -= item_rate * error
     model.user_bias_slope[user] -= time_rate * (error * deviation + rates.time_penalty * model.user_bias_slope[user])
     model.day_bias[day] -= time_rate * (error + rates.time_penalty * model.day_bias[day])
-    binned = model.item_bin_bias[item, rows.bin[at]]
-    model.item_bin_bias[item, rows.bin[at]] -= rates.time_share * item_rate * (error + rates.time_penalty * binned)
+    binned = model.item_bin_bias[item, u32(rows.bin[at])]
+    model.item_bin_bias[item, u32(rows.bin[at])] -= rates.time_share * item_rate * (error + rates.time_penalty * binned)
     return error
 
 
@@ -110,11 +112,11 @@ def train_epoch(
     A step on every y_j of a user moves their normalised sum by one step. So each rating moves only the sum, and its
     whole change is shared out to the y_j afterwards: O(factors) a rating, not O(|R(u)| × factors).
     """
-    errors, rate = 0.0, np.float32(rate)
+    errors, rate = 0.0, f32(rate)
     for user in users:
         own, norm = (
-            range(np.uint64(starts[user]), np.uint64(starts[user + 1])),
-            model.user_counts[user] ** np.float32(-0.5),
+            range(u64(starts[user]), u64(starts[user + 1])),
+            model.user_counts[user] ** f32(-0.5),
         )
         for lane in range(0, before.shape[1], LANES):
             sums = splat(0)
@@ -128,7 +130,7 @@ def train_epoch(
         for lane in range(0, before.shape[1], LANES):
             change = norm * (load(before, 0, lane) - load(model.user_implicit, user, lane))
             for at in own:
-                _move(model.item_implicit, rows.item[at], lane, np.float32(1), change, rate * rates.penalty)
+                _move(model.item_implicit, rows.item[at], lane, f32(1), change, rate * rates.penalty)
     return errors
 
 
@@ -157,7 +159,7 @@ def replay(model: Terms, rows: Rows, time: np.ndarray, rates: Rates, learners: t
                 store(model.user_implicit, user, lane, sums / np.sqrt(count + 1))
             model.user_counts[user] += 1
             item_counts[item] += 1
-            error = _step(model, rows, at, rates, user_rates[user], item_rates[item], np.float32(0))
+            error = _step(model, rows, at, rates, user_rates[user], item_rates[item], f32(0))
             model.user_bias[user] -= error * newcomer_rate(model.user_counts[user], user_rates[user])
             model.item_bias[item] -= error * newcomer_rate(item_counts[item], item_rates[item])
         start = stop

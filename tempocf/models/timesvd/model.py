@@ -47,8 +47,8 @@ def _as_rows(settings: TimeSVDSettings, state: State, rows: Events) -> Rows:
     deviation = (_deviations(settings, state, rows) / usual_deviation).clip(-FURTHEST_DEVIATION, FURTHEST_DEVIATION)
     offset, scale = state["standardization"]
     target = (rows.rating - offset) / scale if isinstance(rows, Ratings) else np.empty(0)
-    codes = (column.astype(np.int32) for column in (days.to_numpy(), bins))
-    return Rows(rows.user, rows.item, *codes, deviation.astype(np.float32), target.astype(np.float32))  # type: ignore[call-arg]
+    day, period = days.to_numpy().astype(np.int32), bins.astype(np.int32)
+    return Rows(rows.user, rows.item, day, period, deviation.astype(np.float32), target.astype(np.float32))
 
 
 def _rates(settings: TimeSVDSettings) -> Rates:
