@@ -50,7 +50,9 @@ def small_fold(kind="temporal"):
     """Its temporal test part has cold rows. Times are rounded to five minutes, which makes many ties."""
     rows = tempocf.to_frame(synthetic(items=400)).with_columns(pl.col("timestamp") // 300 * 300)
     late = pl.col("timestamp") > pl.col("timestamp").quantile(0.85)
-    rows = rows.with_columns(user=pl.when(late & (pl.col("user") < "3")).then("new " + pl.col("user")).otherwise("user"))
+    rows = rows.with_columns(
+        user=pl.when(late & (pl.col("user") < "3")).then("new " + pl.col("user")).otherwise("user")
+    )
     return tempocf.split(tempocf.load(rows), kind)[0]
 
 

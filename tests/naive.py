@@ -40,7 +40,11 @@ def order_sgd(settings, rows, state):
     """Algorithm 1 in time order, with every gradient by finite differences of the penalised loss."""
     size, neutral = settings.factors, float(settings.kind == "multiplicative")
     users, items = (state[f"{side}_factors"][:, :size].astype(float) for side in ("user", "item"))
-    lags = state["lag_factors"].reshape(len(items), settings.lags, state["item_factors"].shape[1])[..., :size].astype(float)
+    lags = (
+        state["lag_factors"]
+        .reshape(len(items), settings.lags, state["item_factors"].shape[1])[..., :size]
+        .astype(float)
+    )
     user_bias, item_bias = (state[f"{side}_bias"][:, None].astype(float) for side in ("user", "item"))
     t = t0 = settings.t0 or len(rows)
     for _ in range(settings.epochs):
@@ -52,13 +56,20 @@ def order_sgd(settings, rows, state):
             def objective(parts=parts, target=rating - state["standardization"][0]):
                 user, item, used, user_bias, item_bias = parts
                 penalty = settings.user_regularization * user @ user + settings.item_regularization * item @ item
-                penalty += sum(settings.lag_regularization[at] * ((lag - neutral) ** 2).sum() for at, lag in enumerate(used))
-                return loss(settings, order_score(settings.kind, user, item, used) + user_bias[0] + item_bias[0], target) + penalty / 2
+                penalty += sum(
+                    settings.lag_regularization[at] * ((lag - neutral) ** 2).sum() for at, lag in enumerate(used)
+                )
+                return (
+                    loss(settings, order_score(settings.kind, user, item, used) + user_bias[0] + item_bias[0], target)
+                    + penalty / 2
+                )
 
             shares = [(users[user], 1), (items[item], 1), *((lag, settings.lag_rate) for lag in used)]
             shares += [(bias, settings.bias_rate * settings.biases) for bias in parts[3:]]
             rate = settings.learning_rate * (math.sqrt(t0 / t) if settings.schedule == "paper" else 1)
-            for vector, step in [(vector, rate * share * numeric_gradient(objective, vector)) for vector, share in shares]:
+            for vector, step in [
+                (vector, rate * share * numeric_gradient(objective, vector)) for vector, share in shares
+            ]:
                 vector -= step
             before[user].insert(0, item)
             t += 1
@@ -101,7 +112,11 @@ def similarity(kind, rated, target, other, shrinkage=0):
 
 def time_weight(age, half_life, decay="paper", floor=0.0):
     ratio = age / half_life
-    shapes = {"paper": math.exp(-ratio), "exponential": 0.5**ratio, "logistic": 1 / (1 + math.exp(min(700, 4 * (ratio - 1))))}
+    shapes = {
+        "paper": math.exp(-ratio),
+        "exponential": 0.5**ratio,
+        "logistic": 1 / (1 + math.exp(min(700, 4 * (ratio - 1)))),
+    }
     return floor + (1 - floor) * shapes[decay]
 
 
@@ -128,7 +143,9 @@ def half_life_errors(similarities, rows, search, neighbors, half_life):
 def gaussian_process(loadings, days, targets, prior_mean, prior_covariance, dynamics, noise):
     """One user's ratings as one joint Gaussian: one-step errors and variances, the lasting state, and the offsets."""
     apart, steps = (np.abs(np.subtract.outer(each, each)) for each in (days, np.arange(len(days))))
-    offsets = sum(variance * np.exp(-apart * per_day - steps * per_rating) for variance, per_day, per_rating in dynamics)
+    offsets = sum(
+        variance * np.exp(-apart * per_day - steps * per_rating) for variance, per_day, per_rating in dynamics
+    )
     covariance = loadings @ prior_covariance @ loadings.T + offsets + np.diag(noise)
     residuals, root = targets - loadings @ prior_mean, np.linalg.cholesky(covariance)
     weights = np.linalg.solve(covariance, residuals)
@@ -141,4 +158,9 @@ def timesvd_score(terms, user, item, day, period, deviation, rated):
     implicit = terms["item_implicit"][rated].sum(axis=0) / math.sqrt(len(rated))
     taste = terms["user_factors"][user] + deviation * terms["user_factor_slopes"][user] + terms["day_factors"][day]
     user_bias = terms["user_bias"][user] + deviation * terms["user_bias_slope"][user] + terms["day_bias"][day]
-    return user_bias + terms["item_bias"][item] + terms["item_bin_bias"][item, period] + terms["item_factors"][item] @ (taste + implicit)
+    return (
+        user_bias
+        + terms["item_bias"][item]
+        + terms["item_bin_bias"][item, period]
+        + terms["item_factors"][item] @ (taste + implicit)
+    )

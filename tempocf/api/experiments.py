@@ -19,13 +19,13 @@ from tempocf.experiment.store import TrialStore
 from tempocf.experiment.workers import Workers
 from tempocf.report.records import records
 from tempocf.support.extras import require_extra
-from tempocf.support.machine import usable_cores
+from tempocf.support.machine import thread_count
 from tempocf.support.progress import progress
 
 
 def _workers(threads: int | None, scheduler: str | None) -> Workers:
     if scheduler is None:
-        return Workers(threads or usable_cores())
+        return Workers(thread_count(threads))
     require_extra("cluster", "a scheduler")
     from tempocf.experiment.cluster import Cluster
 

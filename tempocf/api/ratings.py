@@ -10,6 +10,7 @@ from tempocf.data.writing import to_frame
 from tempocf.evaluation.settings import SplitSettings
 from tempocf.evaluation.splits import Fold
 from tempocf.experiment.datasets import prepare
+from tempocf.support.errors import InputError
 from tempocf.support.validation import validated
 
 __all__ = ["load", "split", "to_frame"]
@@ -27,6 +28,9 @@ def load(source: Any, **settings: Any) -> Ratings:
 
 def split(ratings: Ratings, kind: str = "temporal", **settings: Any) -> list[Fold]:
     """The folds, each with `train`, `test` and perhaps `known`. `settings` are the keys of a config's `split`."""
+    if not isinstance(ratings, Ratings):
+        raise InputError(f"split takes what tempocf.load returns, and got {type(ratings).__name__}")
     parsed = validated(SplitSettings, settings | {"kind": kind}, ("split",))
     loaded = loading.Loaded(ratings.compact(), lambda: None, {}, [], 0)
-    return list(prepare(loaded, DataSettings(source="the ratings"), parsed).folds)
+    data = validated(DataSettings, {"source": "the ratings", "ties": ratings.ties})
+    return list(prepare(loaded, data, parsed).folds)

@@ -20,7 +20,7 @@ from tempocf.models.base import Model
 from tempocf.models.context import FitContext
 from tempocf.models.registry import parse_settings
 from tempocf.support.errors import InputError
-from tempocf.support.machine import require_memory, usable_cores
+from tempocf.support.machine import require_memory, thread_count
 
 MIN_RATINGS = 5
 BYTES_PER_LISTED_ITEM = 100
@@ -36,11 +36,13 @@ class Update:
     new_items: int
     # Learned, though older than their user's latest rating.
     late: int
+    # Learned, though outside the range of the training ratings, to which predictions are still clipped.
+    off_scale: int
 
 
 class Recommender:
-    def __init__(self, model: Model, ties: str = "shuffle") -> None:
-        self.model, self.ties = model, ties
+    def __init__(self, model: Model) -> None:
+        self.model = model
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -80,9 +82,8 @@ class Recommender:
             raise InputError("a list needs n of 1 or more")
         ids, codes = history.user_ids, np.arange(history.n_users, dtype=np.int32)
         if users is not None:
-            ids = pl.Series(
-                [str(user) for user in ([users] if isinstance(users, str | int) else users)], dtype=pl.String
-            )
+            listed = users if isinstance(users, Iterable) and not isinstance(users, str) else [users]
+            ids = pl.Series([str(user).encode(errors="replace").decode() for user in listed], dtype=pl.String)
             ids = ids.unique(maintain_order=True)
             codes = (
                 ids.cast(pl.Enum(history.user_ids), strict=False)
@@ -114,18 +115,25 @@ class Recommender:
     def update(self, ratings: Any, **settings: Any) -> Update:
         """Learn new ratings in place, as replay would. Rows that the model already has are passed over."""
         history = self.model.history
-        given = ratings if isinstance(ratings, Ratings) else load(ratings, **{"ties": self.ties} | settings)
+        given = ratings if isinstance(ratings, Ratings) else load(ratings, **{"ties": history.ties} | settings)
         coded = given.continuing(history)
         new = coded.take(~coded.found_in(history))
         timelines, old = self.model.timelines, new.user < history.n_users
         late = int((new.time[old] < timelines.time[timelines.starts[new.user[old] + 1] - 1]).sum())
-        self.model.learn(new)
+        low, high = self.model.state["rating_range"]
+        off_scale = int(((new.rating < low) | (new.rating > high)).sum())
+        self.model = self.model.taught(new)
         return Update(
-            len(new), len(given) - len(new), new.n_users - history.n_users, new.n_items - history.n_items, late
+            len(new),
+            len(given) - len(new),
+            new.n_users - history.n_users,
+            new.n_items - history.n_items,
+            late,
+            off_scale,
         )
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        saving.save_model(self.model, self.ties, Path(path))
+        saving.save_model(self.model, Path(path))
 
 
 def fit(
@@ -134,19 +142,17 @@ def fit(
     *,
     seed: int = 0,
     threads: int | None = None,
-    ties: str = "shuffle",
     **settings: Any,
 ) -> Recommender:
-    """Fit on ratings, or on a fold's training and known parts. `settings` are a model's keys in a config.
-
-    `ties` is the rule by which `update` orders the rows of a file.
-    """
+    """Fit on ratings, or on a fold's training and known parts. `settings` are a model's keys in a config."""
     if not isinstance(train, Ratings | Fold):
         raise InputError(f"fit takes what tempocf.load or tempocf.split returns, and got {type(train).__name__}")
-    parsed, context = parse_settings(settings | {"kind": kind}), FitContext(seed, threads or usable_cores())
+    if seed < 0:
+        raise InputError("a seed is 0 or more")
+    parsed, context = parse_settings(settings | {"kind": kind}), FitContext(seed, thread_count(threads))
     fold = train if isinstance(train, Fold) else Fold(train.compact(), train.take(slice(0)))
-    return Recommender(fit_on(fold, parsed, context), ties)
+    return Recommender(fit_on(fold, parsed, context))
 
 
 def load_model(path: str | os.PathLike[str], threads: int | None = None) -> Recommender:
-    return Recommender(*saving.load_model(Path(path), threads or usable_cores()))
+    return Recommender(saving.load_model(Path(path), thread_count(threads)))

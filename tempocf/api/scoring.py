@@ -26,6 +26,8 @@ class RatingModel(Protocol):
 
 def score(model: Recommender | RatingModel, fold: Fold) -> dict[str, float]:
     """Frozen MAE and RMSE, on all and on warm test rows. A model of your own is fitted first."""
+    if not isinstance(fold, Fold):
+        raise InputError(f"score takes one of the folds that tempocf.split returns, and got {type(fold).__name__}")
     if isinstance(model, Recommender):
         fold = unseen_test(model.model, fold, "the model")
         predicted = model.model.predict_sequence(fold.test.without_ratings())

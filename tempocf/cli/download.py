@@ -32,7 +32,7 @@ def command(
     if local:
         import_local(data_set, local)
     elif data_set.is_intact():
-        log.info("%s is present and matches its hash. Terms: %s", name, data_set.terms)
+        log.info("%s is present, and unchanged since it was saved. Terms: %s", name, data_set.terms)
     else:
         ensure_downloaded(data_set)
     emit(f"{data_set.path}\n")

@@ -71,5 +71,7 @@ def data_keys(sets: list[str] | None) -> dict[str, Any]:
 
 
 def require_not_input(out: Path | None, *inputs: Path | None) -> None:
+    if out and out.is_dir():
+        raise InputError(f"{out} is a folder, where a file is to be written")
     if out and out.is_file() and any(each and each.exists() and out.samefile(each) for each in inputs):
         raise InputError(f"{out} is an input of this command, so it cannot be the output too")

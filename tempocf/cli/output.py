@@ -1,5 +1,6 @@
 """Printing results and rows. A reader that stops early, as `head` does, is no error."""
 
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -62,6 +63,24 @@ def write_csv(frame: "pl.DataFrame", file: IO[bytes]) -> None:
     """Through Python's own writes, so that a full disk or a closed pipe raises the usual error."""
     for start in range(0, max(frame.height, 1), ROWS_PER_WRITE):
         file.write(frame.slice(start, ROWS_PER_WRITE).write_csv(include_header=start == 0).encode())
+
+
+def claim_rows_file(out: Path | None, force: bool, *columns: str) -> None:
+    """Only an earlier output of the same command, which has these columns, is replaced unasked."""
+    if out is None or force or not out.is_file() or out.stat().st_size == 0:
+        return
+    import polars as pl
+
+    with out.open("rb") as file, suppress(pl.exceptions.PolarsError):
+        start = file.readline(10_000)
+        names = (
+            pl.read_parquet_schema(out)
+            if start.startswith(b"PAR1")
+            else re.findall(r"\w+", start.decode(errors="replace"))
+        )
+        if set(columns) <= set(names):
+            return
+    raise InputError(f"{out} exists, and is no earlier output of this command; choose another --out, or use --force")
 
 
 def print_rows(frame: "pl.DataFrame", form: str | None, out: Path | None) -> None:

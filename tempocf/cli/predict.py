@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from tempocf.cli import options
-from tempocf.cli.output import print_rows
+from tempocf.cli.output import claim_rows_file, print_rows
 
 log = logging.getLogger(__name__)
 
@@ -17,9 +17,11 @@ def command(
     form: options.RowsFormat = None,
     out: options.OutFile = None,
     threads: options.Threads = None,
+    force: options.Force = False,
 ) -> None:
     """Predict ratings with a saved model."""
     options.require_not_input(out, model, pairs)
+    claim_rows_file(out, force, "prediction", "cold")
     keys = options.data_keys(sets)
     from tempocf.api.recommender import load_model
 

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from tempocf.cli import options
-from tempocf.cli.output import print_rows
+from tempocf.cli.output import claim_rows_file, print_rows
 
 log = logging.getLogger(__name__)
 
@@ -21,9 +21,11 @@ def command(
     form: options.RowsFormat = None,
     out: options.OutFile = None,
     threads: options.Threads = None,
+    force: options.Force = False,
 ) -> None:
     """List users' best unseen items with a saved model."""
     options.require_not_input(out, model, titles)
+    claim_rows_file(out, force, "rank", "score", "personal")
     import polars as pl
 
     from tempocf.api.recommender import load_model
@@ -33,6 +35,8 @@ def command(
     rows = load_model(model, threads).recommend(users or None, n, min_ratings)
     if names:
         rows = rows.with_columns(title=pl.col("item").replace_strict(names, default=None, return_dtype=pl.String))
+        if rows.height and rows["title"].null_count() == rows.height:
+            log.warning("No listed item is in %s; do its ids match the model's?", titles)
     print_rows(rows, form, out)
     if strangers := rows.filter(~pl.col("personal"))["user"].unique(maintain_order=True).to_list():
         log.warning("Unknown to the model, and given the non-personal list: user %s.", ", ".join(strangers))

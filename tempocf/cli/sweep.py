@@ -7,6 +7,7 @@ import typer
 from tempocf.cli import options
 from tempocf.cli.output import emit
 from tempocf.cli.running import Reporting, run_and_report
+from tempocf.support.errors import InputError
 from tempocf.support.text import printable
 
 log = logging.getLogger(__name__)
@@ -30,6 +31,8 @@ def command(
     if not dry_run:
         reporting = Reporting.of(plan, form, check, tolerance)
         return run_and_report(plan, options.run_folder(plan, out, force), reporting, threads, scheduler, fresh)
+    if form not in ("table", "json"):
+        raise InputError("--dry-run prints a table or JSON")
     from tempocf.experiment.listing import list_trials, trial_line
 
     trials = list(list_trials(plan))

@@ -38,7 +38,7 @@ def command(
     with progress(plan.name, len(entries), "models") as bar:
         for done, (entry, name) in enumerate(zip(entries, names, strict=True), 1):
             try:
-                recommender = fit(train, threads=threads, ties=plan.config.data.ties, **entry.settings.model_dump())
+                recommender = fit(train, threads=threads, **entry.settings.model_dump())
             except DivergedError as error:
                 failures.append(f"{entry.label} failed: {error}")
                 continue

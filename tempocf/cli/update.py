@@ -41,4 +41,7 @@ def command(
             "%s ratings are older than their user's latest. They are learned now, and kept at their own time.",
             f"{update.late:,}",
         )
+    if update.off_scale:
+        low, high = recommender.model.state["rating_range"]
+        log.warning("%s ratings lie outside the model's scale of %g to %g.", f"{update.off_scale:,}", low, high)
     emit(f"{out}\n")

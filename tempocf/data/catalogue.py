@@ -3,6 +3,7 @@
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 import platformdirs
 
@@ -29,6 +30,7 @@ class DataSet:
     ratings_sha256: str | None = None
     # Where no hash is published, the row count tells the whole set from an extract.
     rows: int | None = None
+    layout: Literal["eachmovie"] | None = None
 
     @property
     def path(self) -> Path:
@@ -90,7 +92,7 @@ _SETS = [
     DataSet(
         "eachmovie", "EachMovie, 2.8 million votes (1997); needs --from",
         "Digital Equipment Corporation's data, for non-commercial research. Its publisher has withdrawn it.",
-        "Vote.txt", 300 * MB, rows=2_811_983,
+        "Vote.txt", 300 * MB, rows=2_811_983, layout="eachmovie",
     ),
 ]  # fmt: skip
 CATALOGUE = {data_set.name: data_set for data_set in _SETS}

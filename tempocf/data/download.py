@@ -13,6 +13,7 @@ from typing import IO
 
 from tempocf.data.catalogue import DataSet
 from tempocf.data.second_source import WHEELS
+from tempocf.data.settings import DataSettings
 from tempocf.support.errors import InputError, TempocfError
 from tempocf.support.files import atomic_write, sha256_of
 from tempocf.support.progress import progress
@@ -41,7 +42,7 @@ def _download(data_set: DataSet) -> None:
         archive = Path(folder, "archive.zip")
         failure = _fetch_archive(data_set, archive)
         if failure is None:
-            import_local(data_set, archive)
+            import_local(data_set, archive, data_set.url)
             return
     problem = f"the publisher's copy of {data_set.name} failed ({failure})"
     advice = f"get the archive another way, and run `tempocf download {data_set.name} --from PATH`"
@@ -71,11 +72,11 @@ def _fetch_archive(data_set: DataSet, archive: Path) -> str | None:
     return None if sha256_of(archive) == data_set.archive_sha256 else "wrong sha256"
 
 
-def import_local(data_set: DataSet, path: Path) -> None:
+def import_local(data_set: DataSet, path: Path, origin: str | None = None) -> None:
     """Import an archive or a bare ratings file."""
     try:
         with _open_ratings(data_set, path) as ratings:
-            _install(data_set, ratings, str(path))
+            _install(data_set, ratings, origin or str(path))
     except (OSError, EOFError, RuntimeError, zlib.error, zipfile.BadZipFile, tarfile.TarError) as error:
         raise InputError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from error
 
@@ -126,6 +127,16 @@ def _install(data_set: DataSet, ratings: IO[bytes], origin: str) -> None:
         digest = sha256_of(partial)
         if data_set.ratings_sha256 not in (None, digest):
             raise TempocfError(f"{origin} is not {data_set.name}: the ratings file has the wrong sha256")
+        if data_set.ratings_sha256 is None and origin != data_set.url:
+            _require_ratings(data_set, partial, origin)
         with atomic_write(data_set.receipt) as receipt:
             receipt.write_text(digest)
     log.info("Saved %s. Terms: %s", data_set.path, data_set.terms)
+
+
+def _require_ratings(data_set: DataSet, path: Path, origin: str) -> None:
+    """With no hash to check, a file must at least read as ratings before it replaces anything."""
+    from tempocf.data.reading.columns import RATINGS
+    from tempocf.data.reading.table import read_table
+
+    read_table(path, RATINGS, DataSettings(source=origin, format=data_set.layout), name=origin)

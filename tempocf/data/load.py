@@ -51,7 +51,7 @@ def load(settings: DataSettings, frame: Any = None) -> Loaded:
     read = len(rows)
     order = time_order(rows, settings.ties)
     # Column by column, so that a large table is never held twice.
-    fields = dict(vars(rows))
+    fields: dict[str, Any] = vars(rows) | {"ties": settings.ties}
     del rows
     for name in ("user", "item", "time", "rating"):
         fields[name] = fields[name][order]
@@ -76,10 +76,10 @@ def _unordered_rows(
     if frame is None and not path.exists():
         hint = "" if path.suffix or len(path.parts) > 1 else f"; {suggest(path.name, [*CATALOGUE, SYNTHETIC])}"
         raise InputError(f"{settings.source}: no such file or data set{hint}")
-    if named and named.name == "eachmovie":
-        settings = settings.model_copy(update={"format": "eachmovie"})
+    if named and named.layout:
+        settings = settings.model_copy(update={"format": named.layout})
     table = read_table(path if frame is None else frame, RATINGS, settings)
-    rows = Ratings(user_ids=table.ids["user"], item_ids=table.ids["item"], **table.columns)
+    rows = Ratings(user_ids=table.ids["user"], item_ids=table.ids["item"], ties=settings.ties, **table.columns)
     identify = cache(partial(_identify, path, named, len(rows)))
     return rows.compact() if settings.on_bad_row == "drop" else rows, identify, table.reading, table.notes
 

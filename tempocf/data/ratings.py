@@ -63,6 +63,8 @@ class Ratings(Events):
     """Events in time order, each with a finite float32 rating. Nothing writes to the arrays."""
 
     rating: np.ndarray
+    # The rule that ordered equal times, and so the one for ratings that come later.
+    ties: str = "shuffle"
 
     def take(self, rows: Rows) -> Self:
         return replace(super().take(rows), rating=self.rating[rows])
@@ -82,7 +84,7 @@ class Ratings(Events):
         for name in ("user", "item", "time", "rating"):
             old, new = getattr(self, name), getattr(newer, name)
             columns[name] = np.concatenate([old, new]) if in_order else np.insert(old, places, new)
-        return replace(newer, **columns)
+        return replace(newer, ties=self.ties, **columns)
 
     def found_in(self, other: "Ratings") -> np.ndarray:
         """Mark the rows that `other`, whose codes these continue, holds too."""

@@ -40,6 +40,7 @@ class DataSettings(Settings):
     format: Format | None = Field(None, description="The separator or layout, where the file does not show it.")
     columns: Columns = Field(default_factory=Columns, description="Which column is which, where names do not say.")
     header: bool | Literal["auto"] = Field("auto", description="Whether a row of names comes before the ratings.")
+    sheet: str | None = Field(None, description="The sheet to read, in a workbook with several tables.")
     encoding: str | None = Field(None, description="Needed only if not UTF-8, UTF-16 with a BOM, or Windows-1252.")
     decimal: Literal[".", ","] | None = Field(None, description="The decimal mark, where `1,234` could be either.")
     date_format: str | None = Field(None, description="A strftime pattern, such as `%d/%m/%Y`.")

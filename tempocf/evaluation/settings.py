@@ -40,6 +40,13 @@ class SplitSettings(Settings):
     seed: int = Field(0, ge=0, description="`random`: the seed that deals the rows.")
     test_file: str | None = Field(None, description="`files`: the test ratings, read as `data.source` is.")
 
+    @field_validator("cut", mode="before")
+    @classmethod
+    def _is_no_bare_year(cls, cut: Any) -> Any:
+        if re.fullmatch(r"(19|20)\d\d(\d{4})?", str(cut)):
+            raise ValueError("would be Unix seconds in 1970; write a date as YYYY-MM-DD")
+        return cut
+
     @field_validator("cut")
     @classmethod
     def _zoneless_is_utc(cls, cut: datetime | None) -> datetime | None:

@@ -12,12 +12,12 @@ K = TypeVar("K", bound=Hashable)
 RESAMPLES = 2000
 LEVEL = 0.05
 # With fewer users, resampling says more about the bootstrap than about the models.
-FEWEST_USERS = 5
+FEWEST_USERS = 20
 # Beyond this, users are dealt at random into this many bundles, which are resampled in their place.
 MOST_UNITS = 8192
 
 
-def seed_draws(seeds: int) -> np.ndarray:
+def _seed_draws(seeds: int) -> np.ndarray:
     """For each resample, the seeds that it takes. They are the same for every model, which pairs the runs."""
     return np.random.default_rng(1).integers(seeds, size=(RESAMPLES, seeds))
 
@@ -43,11 +43,17 @@ class Bootstrap:
             metric_value(metric, dict(zip(names, self._totals([run[name] for name in names]), strict=True)))
             for run in runs
         ])  # fmt: skip
-        return np.take_along_axis(values.T, seed_draws(len(runs)), axis=1).mean(axis=1)
+        return np.take_along_axis(values.T, _seed_draws(len(runs)), axis=1).mean(axis=1)
 
     def _totals(self, columns: list[np.ndarray]) -> list[np.ndarray]:
         bundled = (np.bincount(self.unit_of_user, column, self.units).astype(np.float32) for column in columns)
         return [(self.weights @ column).astype(np.float64) for column in bundled]
+
+
+def deviation_replicates(values: np.ndarray) -> np.ndarray:
+    """Resampling a few seeds understates their deviation, so its replicates come from the chi-square law."""
+    freedom = len(values) - 1
+    return values.std(ddof=1) * np.sqrt(freedom / np.random.default_rng(2).chisquare(freedom, RESAMPLES))
 
 
 def interval(replicates: np.ndarray) -> list[float]:

@@ -14,7 +14,7 @@ from tempocf.evaluation.metrics import metric_value
 from tempocf.evaluation.settings import ERROR_METRICS, higher_is_better
 from tempocf.evaluation.splits import Fold
 from tempocf.experiment.execution import Job, Request
-from tempocf.experiment.plan import Entry, Point
+from tempocf.experiment.point import Entry, Point
 from tempocf.experiment.results import Row, finite
 from tempocf.experiment.search import Choice, start_search
 from tempocf.experiment.trial import Outcome, Trial

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from tempocf.experiment import yaml_text
-from tempocf.experiment.keys import Raw, assign, block, overlap, paths_of
+from tempocf.experiment.keys import Raw, assign, block, leaves, overlap, paths_of
+from tempocf.experiment.settings import Config
 from tempocf.support.errors import InputError, suggest
 from tempocf.support.source import PACKAGE
 from tempocf.support.text import decode
@@ -47,23 +48,23 @@ class Document:
         hint = f"to make one for a ratings file, run `tempocf init {config}`"
         if len(content) > yaml_text.MAX_BYTES:
             raise InputError(f"{config} is over 1 MB, so it is no config; {hint}")
-        raw, lines = yaml_text.parse(decode(content, str(config), remedy="save it as UTF-8"), str(config))
+        raw, lines = yaml_text.parse(decode(content, str(config), "save it as UTF-8")[0], str(config))
         if not isinstance(raw, dict):
             raise InputError(f"{config} is not a config, which has the keys data and models; {hint}")
-        raw = {key: value for key, value in raw.items() if value is not None}
+        raw = {key: value for key, value in raw.items() if value is not None or key not in Config.model_fields}
         folder = Path() if is_bundled else path.parent
         return cls(path.stem, raw, folder, str(config), lines, [], list(block(raw, "models"))).with_sets(sets)
 
     def with_sets(self, sets: Sequence[str]) -> "Document":
         for argument in sets:
             key, text = self._split_argument(argument)
-            # A date pattern starts with %, which YAML would take for a directive.
-            value = text if text.startswith("%") else yaml_text.parse(text, f"--set {key}")[0]
+            # YAML has no plain way to write a date pattern or a decimal comma.
+            value = text if text.startswith(("%", ",")) else yaml_text.parse(text, f"--set {key}")[0]
             try:
                 reached = assign(self.raw, key, value)
             except SettingError as error:
                 raise InputError(f"--set {error}") from error
-            self.overrides += [(path, argument) for path in reached]
+            self.overrides += [(place, argument) for path in reached for place in (path, *leaves(path, value))]
         return self
 
     def _split_argument(self, argument: str) -> tuple[str, str]:

@@ -68,3 +68,18 @@ def assign(raw: Raw, key: str, value: Any) -> list[KeyPath]:
 
 def overlap(first: KeyPath, second: KeyPath) -> bool:
     return all(a == b for a, b in zip(first, second, strict=False))
+
+
+def leaves(path: KeyPath, value: Any) -> dict[Any, Any]:
+    """The places inside a block, or else the place itself, with their values."""
+    if not isinstance(value, dict) or not value:
+        return {path: value}
+    return {place: leaf for name, inner in value.items() for place, leaf in leaves((*path, name), inner).items()}
+
+
+def value_at(path: KeyPath, raw: Raw) -> Any:
+    """Raises KeyError where there is none."""
+    value: Any = raw
+    for part in path:
+        value = (value if isinstance(value, dict) else {})[part]
+    return value

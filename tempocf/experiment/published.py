@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from tempocf.experiment.keys import Raw, assign
-from tempocf.experiment.plan import Point
+from tempocf.experiment.point import Point
 from tempocf.experiment.settings import Config
 from tempocf.support.validation import validated
 

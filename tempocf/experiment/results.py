@@ -90,7 +90,7 @@ class Results:
 
 def read_results_file(path: Path) -> dict[str, Any]:
     try:
-        fields = json.loads(decode(path.read_bytes(), str(path), "save it as UTF-8"))
+        fields = json.loads(decode(path.read_bytes(), str(path), "save it as UTF-8")[0])
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
     except (ValueError, RecursionError) as error:

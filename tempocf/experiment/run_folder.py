@@ -13,6 +13,7 @@ from tempocf.experiment.runner import Run
 from tempocf.models.registry import parse_settings
 
 STORE = "trials.sqlite"
+LAST_FOLD = "They were chosen in the last fold, on rows that other folds test, so scores on those folds flatter them."
 
 
 def winner_names(plan: Plan) -> list[str]:
@@ -33,16 +34,17 @@ def write_run(folder: OutputFolder, plan: Plan, run: Run) -> None:
     with folder.writing("trials.parquet") as partial:
         trials = pl.DataFrame(run.trials, infer_schema_length=None, schema_overrides={"error": pl.String})
         partial.write_bytes(parquet_bytes(trials.sort("vary", "model", "fold", "part", "params", "seed")))
-    names = winner_names(plan)
+    names, written = winner_names(plan), []
     for name, point in zip(names, plan.points, strict=False):
         rows = [row for row in run.results.results if row.vary == point.vary and row.error is None]
-        where = yaml_text.inline(describe(point.vary)) if point.vary else "this run"
-        fold = ", in the last fold" * (point.config.split.fold_count > 1)
         if winners := {row.model: parse_settings(row.params) for row in rows}:
-            comment = " ".join(f"The best settings on validation data for {where}{fold}.".split())
-            folder.write_text(name, f"# {comment}\n{yaml_text.dump(point.runnable(winners))}")
+            where = ", ".join(filter(None, [plan.name, describe(point.vary)]))
+            notes = [f"These settings were the best on validation data in the sweep of {where}."]
+            notes += [LAST_FOLD] * (point.config.split.fold_count > 1)
+            folder.write_text(name, yaml_text.dump({"notes": notes} | point.runnable(winners)))
+            written.append(folder.path / name)
     if names:
-        folder.remove_stale(list(folder.path.glob("best*.yaml")), [folder.path / name for name in names])
+        folder.remove_stale(list(folder.path.glob("best*.yaml")), written)
 
 
 def _resolved(plan: Plan) -> str:

@@ -16,10 +16,12 @@ from tempocf.experiment.cell import Cell
 from tempocf.experiment.datasets import Prepared, prepare
 from tempocf.experiment.execution import Execution, Job
 from tempocf.experiment.manifest import make_manifest
-from tempocf.experiment.plan import Plan, Point
+from tempocf.experiment.plan import Plan
+from tempocf.experiment.point import Point
 from tempocf.experiment.published import published_figures
 from tempocf.experiment.results import Results
 from tempocf.experiment.verdicts import Measured, judge
+from tempocf.support.errors import InputError
 from tempocf.support.machine import require_memory
 from tempocf.support.progress import Progress
 
@@ -121,6 +123,10 @@ class Runner:
             for evaluate in {point.config.evaluate.relevant: point.config.evaluate for point in points}.values():
                 if evaluate.ranking_metrics:
                     threshold = relevance_threshold(fold.train, evaluate.relevant)
+                    if threshold > fold.test.rating.max():
+                        raise InputError(
+                            f"no test rating reaches {threshold:g}, so none is relevant; lower evaluate.relevant"
+                        )
                     self.notes.append(
                         f"Lists rank all unseen items. A test rating of {threshold:g} or more is relevant."
                     )

@@ -6,7 +6,8 @@ from tempocf.evaluation.splits import Fold
 from tempocf.experiment.cell import Cell, FoldRuns
 from tempocf.experiment.datasets import last_fold
 from tempocf.experiment.manifest import make_manifest
-from tempocf.experiment.plan import Entry, Plan
+from tempocf.experiment.plan import Plan
+from tempocf.experiment.point import Entry
 from tempocf.experiment.results import Results
 from tempocf.experiment.trial import score_model, warm_up
 from tempocf.models.base import Model

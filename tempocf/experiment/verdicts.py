@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from tempocf.evaluation.settings import higher_is_better
-from tempocf.evaluation.significance import LEVEL, holm, interval, p_value, seed_draws
-from tempocf.experiment.plan import Point
+from tempocf.evaluation.significance import LEVEL, deviation_replicates, holm, interval, p_value
+from tempocf.experiment.point import Point
 from tempocf.experiment.results import Difference, Row
 from tempocf.experiment.settings import Claim
 
@@ -49,20 +49,21 @@ def _comparison(
     return Test(key, float(values[0] - values[1]), replicates[0] - replicates[1])
 
 
-def _seed_spread(place: int, models: dict[str, Measured], labels: list[str]) -> Test | None:
-    chosen = [models[label].seed_values for label in labels or models if label in models]
-    runs = [values for values in chosen if values is not None and len(values) >= FEWEST_SEEDS]
-    if not runs:
-        return None
-    replicates = np.max([values[seed_draws(len(values))].std(axis=1, ddof=1) for values in runs], axis=0)
-    return Test((place, *labels), max(float(values.std(ddof=1)) for values in runs), replicates)
+def _seed_spreads(place: int, models: dict[str, Measured], labels: list[str]) -> list[Test]:
+    """One test for each model, the widest spread first."""
+    runs = {label: models[label].seed_values for label in labels or models if label in models}
+    tests = [
+        Test((place, label), float(values.std(ddof=1)), deviation_replicates(values))
+        for label, values in runs.items()
+        if values is not None and len(values) >= FEWEST_SEEDS
+    ]
+    return sorted(tests, key=lambda test: -test.value)
 
 
 def _conditions(claim: Claim, place: int, models: dict[str, Measured], metric: str) -> list[tuple[Test, int]]:
     """The claim's tests, each with the side of its threshold on which the claim puts it."""
     if claim.seed_sd_below:
-        spread = _seed_spread(place, models, claim.model)
-        return [(spread.against(claim.seed_sd_below), -1)] if spread else []
+        return [(test.against(claim.seed_sd_below), -1) for test in _seed_spreads(place, models, claim.model)]
     test, better = _comparison(place, models, claim.model, claim.rivals, metric), 1 if higher_is_better(metric) else -1
     if test is None:
         return []

@@ -1,5 +1,6 @@
 """What every model can do, and the part of it that is the same for all."""
 
+import copy
 from abc import ABC, abstractmethod
 from functools import cached_property
 from typing import Any, Generic, Self, TypeVar
@@ -11,7 +12,7 @@ from tempocf.models.context import FitContext
 from tempocf.models.grouping import Timelines, by_user
 from tempocf.models.ranking import Scorer, Wanted, top_items, wanted
 from tempocf.models.settings import ModelSettings
-from tempocf.models.state import Slot, State, grow
+from tempocf.models.state import Slot, State, grow, resized
 from tempocf.support.errors import DivergedError
 from tempocf.support.machine import require_memory
 
@@ -56,6 +57,15 @@ class Model(ABC, Generic[S]):
         self.history = self.history.merged(ratings)
         vars(self).pop("timelines", None)
         return self._clipped(scores)
+
+    def taught(self, ratings: Ratings) -> Self:
+        """A copy that has learned the ratings. If that diverges, this model is as it was."""
+        model = copy.copy(self)
+        model.state = {name: resized(array, len(array)) for name, array in self.state.items()}
+        model.learn(ratings)
+        if not all(np.isfinite(array).all() for array in model.state.values() if array.dtype.kind == "f"):
+            raise DivergedError(f"{self.settings.kind} diverged on the new ratings")
+        return model
 
     def enroll(self, known: Ratings) -> None:
         """Learn the observed ratings of users who are about to be tested."""

@@ -76,7 +76,7 @@ def scattered(values: np.ndarray, places: np.ndarray, threads: int) -> np.ndarra
 
 def by_user(rows: Events, threads: int) -> tuple[Timelines, np.ndarray]:
     """The rows as timelines, and each row's place in them. Events get no ratings."""
-    starts, places = group_places(rows.user, rows.n_users, threads)
+    starts, places = group_places(rows.user, max(rows.n_users, int(rows.user.max(initial=0)) + 1), threads)
     rating = scattered(rows.rating, places, threads) if isinstance(rows, Ratings) else np.empty(0, np.float32)
     return Timelines(
         starts, scattered(rows.item, places, threads), scattered(rows.time, places, threads), rating

@@ -11,6 +11,7 @@ import polars as pl
 
 from tempocf import __version__
 from tempocf.data.ratings import Ratings, count_codes
+from tempocf.data.settings import DataSettings
 from tempocf.models.base import Model
 from tempocf.models.registry import model_class, parse_settings
 from tempocf.models.state import Slot, State, check_layout, resized
@@ -29,14 +30,13 @@ HISTORY = {
 }
 
 
-def save_model(model: Model, ties: str, path: Path) -> None:
-    """`ties` is the rule that ordered the history, and so the one for ratings that come later."""
+def save_model(model: Model, path: Path) -> None:
     history = model.history
     header = {
         "format_version": FORMAT_VERSION,
         "written_by": __version__,
         "settings": model.settings.model_dump(),
-        "ties": ties,
+        "ties": history.ties,
         "user_ids": history.user_ids.to_list(),
         "item_ids": history.item_ids.to_list(),
     }
@@ -55,8 +55,8 @@ def is_model_file(path: Path) -> bool:
         return False
 
 
-def load_model(path: Path, threads: int) -> tuple[Model, str]:
-    """The model and its rule for ties. Every shape and index is checked, since kernels check none."""
+def load_model(path: Path, threads: int) -> Model:
+    """Every shape and index is checked, since kernels check none."""
     if not path.is_file():
         raise InputError(f"{path}: no such model file")
     if not is_model_file(path):
@@ -71,7 +71,7 @@ def load_model(path: Path, threads: int) -> tuple[Model, str]:
                     f"{path} has model format {header['format_version']}, which is newer than this tempocf's "
                     f"{FORMAT_VERSION}; upgrade tempocf"
                 )
-            return _restore(header, file, threads), {"shuffle": "shuffle", "file": "file"}[header["ties"]]
+            return _restore(header, file, threads)
     except (
         OSError,
         EOFError,
@@ -97,11 +97,15 @@ def _restore(header: dict[str, Any], file: Any, threads: int) -> Model:
         check_layout(arrays, layout, sizes)
         return {name: resized(array, len(array)) for name, array in arrays.items()}
 
-    history = Ratings(user_ids=user_ids, item_ids=item_ids, **checked("history", HISTORY))
+    ties = DataSettings(source="history", ties=header["ties"]).ties
+    history = Ratings(user_ids=user_ids, item_ids=item_ids, ties=ties, **checked("history", HISTORY))
     for codes, ids in ((history.user, user_ids), (history.item, item_ids)):
         if len(codes) == 0 or ids.has_nulls() or ids.n_unique() < len(ids) or not count_codes(codes, len(ids)).all():
             raise ValueError("its ids do not match its history")
     if (history.time[1:] < history.time[:-1]).any():
         raise ValueError("its history is out of order")
     kind = model_class(settings.kind)
-    return kind(settings, history, checked("state", kind.layout(settings)), threads)
+    state = checked("state", kind.layout(settings))
+    if "standardization" in state and state["standardization"][1] <= 0:
+        raise ValueError("its scale is not positive")
+    return kind(settings, history, state, threads)

@@ -36,7 +36,7 @@ def rating_spread(train: Ratings, mean: float, context: FitContext) -> float:
     """The standard deviation, or 1 for constant ratings."""
 
     def squares(rows: slice) -> float:
-        return float(np.square(train.rating[rows] - f32(mean)).sum())
+        return float(np.square(train.rating[rows] - f32(mean), dtype=np.float64).sum())
 
     variance = context.shared("variance", lambda: sum(over_rows(squares, len(train), context.threads)) / len(train))
     return variance**0.5 or 1.0

@@ -1,6 +1,7 @@
 """A page as LaTeX tables that need only booktabs."""
 
 import re
+import unicodedata
 
 from tempocf.report.table import Cell, Page, Table
 from tempocf.support.text import printable
@@ -9,8 +10,12 @@ REPLACEMENTS = {character: "\\" + character for character in "&%$#_{}"} | {
     "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "<": r"\textless{}",
     ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}", "*": "{*}", "`": r"\textasciigrave{}",
     "±": r"$\pm$", "Δ": r"$\Delta$", "†": r"$^\dagger$", "×": r"$\times$", "−": "$-$", "√": r"$\surd$",
-    "λ": r"$\lambda$", "₀": "$_0$",
+    "≤": r"$\leq$", "≥": r"$\geq$", "≠": r"$\neq$", "≈": r"$\approx$", "∞": r"$\infty$", "→": r"$\to$",
 }  # fmt: skip
+REPLACEMENTS |= {digit: f"$_{at}$" for at, digit in enumerate("₀₁₂₃₄₅₆₇₈₉")}
+for _letter in "αβγδεζηθικλμνξπρστυφχψωΓΘΛΞΠΣΦΨΩ":
+    _name = unicodedata.name(_letter).split()[-1].lower().replace("lamda", "lambda")
+    REPLACEMENTS[_letter] = f"$\\{_name if _letter.islower() else _name.title()}$"
 # More rows than this do not fit a page, and a float cannot break.
 MOST_ROWS = 40
 # Beyond these many characters across, a table needs a smaller font to fit an article's text width.
@@ -72,5 +77,8 @@ def table_latex(table: Table, title: str) -> str:
 
 
 def page_latex(page: Page) -> str:
-    comments = [r"% Needs \usepackage{booktabs}.", *(f"% {printable(note)}" for note in page.notes)]
+    comments = [
+        r"% Needs \usepackage{booktabs}, and LuaLaTeX with a suitable font for labels in a non-Latin script.",
+        *(f"% {printable(note)}" for note in page.notes),
+    ]
     return "\n\n".join(["\n".join(comments), *(table_latex(table, page.title) for table in page.tables)]) + "\n"

@@ -129,6 +129,8 @@ class Layout:
             most = max(len(row.folds) if len(row.folds) > 1 else row.runs for row in self.rows)
             legend.append(f"Mean ± sd over {f'{most} ' * (len(spreads) == 1)}{' or '.join(spreads)}.")
         legend += [f"Δ is the difference in {metric_name(self.metric)} from the baseline. {RULE}"] * compared
+        if any(row.difference and not row.difference.interval for row in self.rows):
+            legend.append("Where an interval is missing, too few users were tested to resample.")
         return Table("Scores", columns, sections, 1 + len(self.model_keys), legend)
 
     def tuned(self) -> Table:

@@ -11,7 +11,12 @@ from tempocf.support.errors import InputError
 GIB = 2**30
 
 
-def usable_cores() -> int:
+def thread_count(wanted: int | None) -> int:
+    """By default, the cores that this process may use."""
+    if wanted is not None:
+        if wanted < 1:
+            raise InputError("threads must be 1 or more")
+        return wanted
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 

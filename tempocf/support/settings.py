@@ -1,5 +1,6 @@
 """The base of every block of a config."""
 
+import os
 from typing import Any, get_args
 
 from pydantic import BaseModel, ConfigDict, ValidationInfo, field_validator
@@ -14,8 +15,9 @@ class Settings(BaseModel):
 
     @field_validator("*", mode="before")
     @classmethod
-    def _keep_truth_values_from_numbers(cls, value: Any, info: ValidationInfo) -> Any:
+    def _plain_value(cls, value: Any, info: ValidationInfo) -> Any:
         annotation = cls.model_fields[str(info.field_name)].annotation
+        # pydantic would take true for 1.
         if isinstance(value, bool) and bool not in (annotation, *get_args(annotation)):
-            raise ValueError("is not a true-or-false setting")
-        return value
+            raise ValueError("does not suit this setting, which is no switch")
+        return os.fspath(value) if isinstance(value, os.PathLike) else value

@@ -7,11 +7,12 @@ from tempocf.support.errors import InputError
 CONTROL_CHARACTERS = r"[\x00-\x1f\x7f-\x9f]"
 
 
-def decode(content: bytes, name: str, remedy: str, encoding: str | None = None) -> str:
+def decode(content: bytes, name: str, remedy: str, encoding: str | None = None) -> tuple[str, str]:
+    """The text, and its encoding."""
     from bs4.dammit import UnicodeDammit
 
     if not content:
-        return ""
+        return "", "utf-8"
 
     decoded = UnicodeDammit(
         content, known_definite_encodings=[encoding] if encoding else [], user_encodings=["utf-8", "windows-1252"]
@@ -21,7 +22,7 @@ def decode(content: bytes, name: str, remedy: str, encoding: str | None = None) 
         raise InputError(f"{name} is not {encoding} text; {remedy}")
     if text is None or decoded.contains_replacement_characters or "\0" in text:
         raise InputError(f"{name} is not text in a usual encoding; if it is text, {remedy}")
-    return text
+    return text, str(decoded.original_encoding)
 
 
 def printable(text: str) -> str:

@@ -21,20 +21,36 @@ def padded(values, *shape):
 @pytest.mark.parametrize(("size", "width"), [(4, 16), (29, 32)])
 def test_the_filter_and_smoother_match_a_gaussian_process(size, width):
     random, count, scale = np.random.default_rng(0), 25, 1.3
-    items, targets, item_noise = random.normal(0, 0.5, (count, size)), random.normal(size=count), random.uniform(0, 0.2, count)
+    items, targets, item_noise = (
+        random.normal(0, 0.5, (count, size)),
+        random.normal(size=count),
+        random.uniform(0, 0.2, count),
+    )
     days = np.cumsum(random.choice([0, 0.002, 0.01, 30], count))
     root, prior_mean = random.normal(0, 0.2, (size, size)), random.normal(0, 0.3, size)
     dynamics = np.array([[0.2, 80, 0], [0.1, 0.01, 0.4], [0.15, 0.02, 0], [0.5, 0, 0]], np.float32)
 
-    rows = Timelines(np.array([0, count]), np.arange(count, dtype=np.int32), (days * DAY).astype(np.int64), targets.astype(np.float32))
+    rows = Timelines(
+        np.array([0, count]),
+        np.arange(count, dtype=np.int32),
+        (days * DAY).astype(np.int64),
+        targets.astype(np.float32),
+    )
     users = Users(aligned_zeros(1, width), aligned_zeros(1, width, width), np.array([scale], np.float32))
-    trace, prior = Trace(*np.zeros((3, count), np.float32)), (padded(prior_mean[None], 1, width), padded(root @ root.T, width, width))
+    trace, prior = (
+        Trace(*np.zeros((3, count), np.float32)),
+        (padded(prior_mean[None], 1, width), padded(root @ root.T, width, width)),
+    )
     evidence = Evidence(rows, item_noise.astype(np.float32), padded(items, count, width))
     run_filter(evidence, dynamics, prior, users, (0, 1), (empty_scratch(width), aligned_zeros(count, width)), trace)
 
     loadings = np.column_stack([np.ones(count), items[:, 1:]])
-    expected = naive.gaussian_process(loadings, days, targets, prior_mean, root @ root.T, dynamics[:3] * [scale, 1, 1], scale * 0.5 + item_noise)
-    for found, twin in zip((trace.error, trace.variance, users.user_means[0, :size], trace.offsets), expected, strict=True):
+    expected = naive.gaussian_process(
+        loadings, days, targets, prior_mean, root @ root.T, dynamics[:3] * [scale, 1, 1], scale * 0.5 + item_noise
+    )
+    for found, twin in zip(
+        (trace.error, trace.variance, users.user_means[0, :size], trace.offsets), expected, strict=True
+    ):
         np.testing.assert_allclose(found, twin, atol=2e-4)
 
 
@@ -54,13 +70,21 @@ def test_a_posterior_solves_its_normal_equations(size, width):
     spread = np.diag([0, *(posteriors.WIDENING * weights @ variances[:, 1:])])
     covariance = np.linalg.inv(precision + (loadings.T * weights) @ loadings + spread)
     np.testing.assert_allclose(found, covariance, atol=1e-5)
-    np.testing.assert_allclose(own.mean[0, :size], covariance @ (precision @ prior_mean + loadings.T @ (weights * (targets - means[:, 0]))), atol=1e-4)
+    np.testing.assert_allclose(
+        own.mean[0, :size],
+        covariance @ (precision @ prior_mean + loadings.T @ (weights * (targets - means[:, 0]))),
+        atol=1e-4,
+    )
 
 
 @pytest.mark.parametrize(("minutes", "days"), [(4, 30), (40, 200)])
 def test_planted_time_scales_are_recovered(minutes, days):
     random, users, each = np.random.default_rng(0), 400, 120
-    gaps = np.where(random.random((users, each)) < 0.15, random.exponential(40, (users, each)), random.lognormal(-6, 1.2, (users, each)))
+    gaps = np.where(
+        random.random((users, each)) < 0.15,
+        random.exponential(40, (users, each)),
+        random.lognormal(-6, 1.2, (users, each)),
+    )
 
     def wandering(half_life, size):
         kept, values = 0.5 ** (gaps / half_life), random.normal(0, size, (users, each))
@@ -69,8 +93,18 @@ def test_planted_time_scales_are_recovered(minutes, days):
         return values
 
     items = np.array([random.permutation(200)[:each] for _ in range(users)])
-    ratings = random.normal(0, 0.4, 200)[items] + wandering(minutes / 1440, 0.5) + wandering(days, 0.6) + random.normal(0, 0.5, (users, each))
-    columns = {"user": np.arange(users).repeat(each), "item": items.ravel(), "rating": ratings.ravel(), "timestamp": 1e9 + 86_400 * gaps.cumsum(axis=1).ravel()}
+    ratings = (
+        random.normal(0, 0.4, 200)[items]
+        + wandering(minutes / 1440, 0.5)
+        + wandering(days, 0.6)
+        + random.normal(0, 0.5, (users, each))
+    )
+    columns = {
+        "user": np.arange(users).repeat(each),
+        "item": items.ravel(),
+        "rating": ratings.ravel(),
+        "timestamp": 1e9 + 86_400 * gaps.cumsum(axis=1).ravel(),
+    }
     learned = tempocf.fit(tempocf.load(pl.DataFrame(columns)), "drift", factors=4).learned
     assert learned["half_life_days"]["sitting"] * 1440 == pytest.approx(minutes, rel=0.35)
     assert learned["half_life_days"]["drift"] == pytest.approx(days, rel=0.35)
@@ -80,7 +114,9 @@ def test_planted_time_scales_are_recovered(minutes, days):
 
 @pytest.mark.parametrize("tick", [1, 86_400])
 def test_it_beats_mf_with_honest_intervals_even_from_dates_alone(tick):
-    rows = tempocf.to_frame(synthetic(ratings=40_000, users=500, items=300)).with_columns(pl.col("timestamp") // tick * tick)
+    rows = tempocf.to_frame(synthetic(ratings=40_000, users=500, items=300)).with_columns(
+        pl.col("timestamp") // tick * tick
+    )
     [fold] = tempocf.split(tempocf.load(rows), "per-user")
     drift = tempocf.fit(fold, "drift", factors=8)
     assert tempocf.score(drift, fold)["rmse"] < tempocf.score(tempocf.fit(fold, "mf"), fold)["rmse"] - 0.02

@@ -29,12 +29,20 @@ def test_grouping_is_a_stable_sort(keys):
 
 def test_the_sparse_product_is_the_dense_one():
     random = np.random.default_rng(0)
-    matrix, dense = (random.random((9, 7)) < 0.4) * random.random((9, 7), np.float32), random.random((7, 32), np.float32)
-    sparse = Sparse(np.array([0, *(matrix != 0).sum(axis=1).cumsum()]), matrix.nonzero()[1].astype(np.int32), matrix[matrix != 0])
+    matrix, dense = (
+        (random.random((9, 7)) < 0.4) * random.random((9, 7), np.float32),
+        random.random((7, 32), np.float32),
+    )
+    sparse = Sparse(
+        np.array([0, *(matrix != 0).sum(axis=1).cumsum()]), matrix.nonzero()[1].astype(np.int32), matrix[matrix != 0]
+    )
     np.testing.assert_allclose(sparse_product(sparse, dense, 1), matrix @ dense, atol=1e-6)
 
 
-@given(st.lists(st.floats(-3, 3, width=32) | st.sampled_from([-1.0, 0.0, 2.0]), min_size=1, max_size=200), st.integers(1, 40))
+@given(
+    st.lists(st.floats(-3, 3, width=32) | st.sampled_from([-1.0, 0.0, 2.0]), min_size=1, max_size=200),
+    st.integers(1, 40),
+)
 def test_selection_is_a_stable_sort(scores, length):
     def scorer(users, out):
         out[:, : len(scores)] = scores

@@ -18,10 +18,14 @@ def test_predictions_follow_korens_equation():
     usual = np.sqrt(np.mean(np.abs(train_days - centres[train.user]) ** 0.8))
     pairs = {pair: at + 1 for at, pair in enumerate(dict.fromkeys(zip(train.user, train_days // 1, strict=True)))}
     offset, scale = state["standardization"]
-    for user, item, day, predicted in zip(test.user, test.item, test_days, model._score(test.without_ratings()), strict=True):
+    for user, item, day, predicted in zip(
+        test.user, test.item, test_days, model._score(test.without_ratings()), strict=True
+    ):
         deviation = np.clip(np.sign(day - centres[user]) * abs(day - centres[user]) ** 0.4 / usual, -3, 3)
         period = min(6, int(7 * (day - train_days[0]) / (train_days[-1] - train_days[0])))
-        score = naive.timesvd_score(state, user, item, pairs.get((user, day // 1), 0), period, deviation, train.item[train.user == user])
+        score = naive.timesvd_score(
+            state, user, item, pairs.get((user, day // 1), 0), period, deviation, train.item[train.user == user]
+        )
         assert predicted == pytest.approx(offset + scale * score, abs=1e-4)
 
 
@@ -37,7 +41,9 @@ def test_a_batched_epoch_moves_every_term_along_its_gradient():
     codes = (np.array(column, np.int32) for column in ([0, 0, 0], rated, [1, 1, 2], [0, 1, 1]))
     rows = kernels.Rows(*codes, *np.array([[-1, 0.3, 0.8], [2, -2, 1.5]], np.float32))
     rates = kernels.Rates(*np.array([0, 1, 0], np.float32))
-    kernels.train_epoch(packed(kernels.Terms, state), rows, np.array([0, 3]), np.array([0]), rates, rate, aligned_zeros(1, 16))
+    kernels.train_epoch(
+        packed(kernels.Terms, state), rows, np.array([0, 3]), np.array([0]), rates, rate, aligned_zeros(1, 16)
+    )
 
     def objective():
         return sum((naive.timesvd_score(before, *row[:5], rated) - row[5]) ** 2 / 2 for row in zip(*rows, strict=True))
@@ -45,4 +51,9 @@ def test_a_batched_epoch_moves_every_term_along_its_gradient():
     for name in names:
         gradient = naive.numeric_gradient(objective, before[name].reshape(-1))
         assert np.abs(gradient).max() > 0.05, name
-        np.testing.assert_allclose((before[name] - state[name]).ravel() / rate, gradient, atol=0.03 * np.abs(gradient).max() + 0.01, err_msg=name)
+        np.testing.assert_allclose(
+            (before[name] - state[name]).ravel() / rate,
+            gradient,
+            atol=0.03 * np.abs(gradient).max() + 0.01,
+            err_msg=name,
+        )

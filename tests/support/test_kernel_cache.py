@@ -21,6 +21,8 @@ def test_kernels_compile_once_and_a_damaged_entry_is_made_again():
 
 def test_a_home_that_cannot_be_written_only_costs_a_compile():
     Path("file").touch()
-    environment = {name: value for name, value in os.environ.items() if name not in ("NUMBA_CACHE_DIR", "XDG_CACHE_HOME")}
+    environment = {
+        name: value for name, value in os.environ.items() if name not in ("NUMBA_CACHE_DIR", "XDG_CACHE_HOME")
+    }
     ran = process("evaluate", write_config(), env=environment | {"HOME": str(Path("file/home").resolve())})
     assert (ran.returncode, "Compiling" in ran.stderr, "MAE" in ran.stdout) == (0, True, True)

@@ -17,13 +17,12 @@ USUAL_NAMES = {
     "rating": ["(user|book|star)?ratings?|overall|ratingvalue", "score|stars?|rate|vote|grade", "value|r"],
     "time": [
         "timestamp(s|ms|us|ns|utc)?|ts|tstamp|unix(review)?time(stamp)?|epoch|datetime|ratedat|ratedon",
-        "(rating|review|event)?date|daterated|createdat|created|day",
+        "(rating|review|event)?date|daterated|createdat|created",
         "(rating|review|event)?time|t",
     ],
     "title": ["(movie|item|product|book)?(title|name)"],
 }
 NUMBER_OR_DATE = re.compile(r"[-+−]?[.,]?\d[-+\d.,:/eETZ ]*|.*\d{4}.*\d:\d\d.*|.*[A-Za-z]{3}.*\d{4}")
-CLOCK = re.compile(r"\d{1,2}:\d\d(:\d\d([.,]\d+)?)? ?([AaPp][Mm])?")
 
 
 @dataclass(frozen=True)
@@ -59,7 +58,8 @@ def _candidates(role: str, names: list[str], given: int | str | None) -> list[in
 def select_columns(grid: Grid, shape: Shape, settings: DataSettings, name: str) -> Selection:
     given = {role: getattr(settings.columns, role, None) for role in shape.required + shape.optional}
     if grid.names is not None:
-        return Selection(_by_name(grid.names, given, shape, name), 1, len(grid.names), grid.names)
+        positions = _by_name(grid.names, given, shape, name)
+        return Selection(positions, 1, len(grid.names), grid.names, _clock(grid.names, positions, given))
     if not grid.sample:
         raise InputError(f"{name} holds no {shape.noun}")
     width = max(Counter(len(row.cells) for row in grid.sample).most_common(), key=lambda pair: pair[::-1])[0]
@@ -68,10 +68,14 @@ def select_columns(grid: Grid, shape: Shape, settings: DataSettings, name: str) 
     rows = [row for row in grid.sample if row.line >= first_line]
     above = [row for row in grid.sample if row.line < first_line and row is not header]
     notes = [f"Lines above the table, skipped: {len(above)}."] if above else []
+    if header and _is_numbered(header) and rows and not any(isinstance(column, str) for column in given.values()):
+        header, notes = None, [*notes, f"Line {header.line} only numbers the columns, and is skipped."]
     if header is None:
         return Selection(_by_position(rows, width, given, shape, settings, name), first_line, width, None, None, notes)
     positions = _by_name(header.cells, given, shape, name)
-    return Selection(positions, first_line, len(header.cells), header.cells, _clock(header, rows, positions), notes)
+    return Selection(
+        positions, first_line, len(header.cells), header.cells, _clock(header.cells, positions, given), notes
+    )
 
 
 def _is_title(row: Row, width: int) -> bool:
@@ -92,9 +96,12 @@ def _find_header(rows: list[Row], width: int, given: dict[str, int | str | None]
     words_above_values = not any(NUMBER_OR_DATE.fullmatch(cell) for cell in first.cells) and (
         bool(others) and any(NUMBER_OR_DATE.fullmatch(cell) for cell in others[0].cells)
     )
-    # pandas writes 0, 1, 2, 3 above columns that have no names.
-    numbered = width > 3 and first.cells == [str(at) for at in range(width)]
-    return first if settings.header is True or words_above_values or numbered else None
+    return first if settings.header is True or words_above_values or _is_numbered(first) else None
+
+
+def _is_numbered(row: Row) -> bool:
+    """pandas writes 0, 1, 2, 3 above columns that have no names."""
+    return len(row.cells) > 3 and row.cells == [str(at) for at in range(len(row.cells))]
 
 
 def _by_name(names: list[str], given: dict[str, int | str | None], shape: Shape, name: str) -> dict[str, int]:
@@ -120,7 +127,7 @@ def _by_position(
     for role, column in given.items():
         if isinstance(column, str):
             raise InputError(f'{name} has no header with "{column}"; give data.columns.{role} as a position from 1')
-    cells = next(row.cells for row in rows if len(row.cells) == width)
+    cells = next((row.cells for row in rows if len(row.cells) == width), [])
     order = next((order for order in shape.orders if len(order) == width), ())
     if settings.format == "eachmovie" or (
         width == 5 and re.match(r"[01](\.\d+)? [01](\.\d+)? \d+/", " ".join(cells[2:]))
@@ -148,10 +155,10 @@ def _distinct(positions: dict[str, int], width: int, name: str) -> dict[str, int
     return positions
 
 
-def _clock(header: Row, rows: list[Row], positions: dict[str, int]) -> int | None:
-    for at, name in enumerate(header.cells):
-        if _simplified(name) == "time" and positions.get("time", at) != at and rows and at < len(rows[0].cells):
-            date = "".join(rows[0].cells[positions["time"] :][:1])
-            if CLOCK.fullmatch(rows[0].cells[at]) and ":" not in date and not date.isdigit():
-                return at
-    return None
+def _clock(names: list[str], positions: dict[str, int], given: dict[str, int | str | None]) -> int | None:
+    """A column named as a time, beside one that was chosen for being named as a date."""
+    _, dates, times = (
+        [at for at, name in enumerate(names) if re.fullmatch(pattern, _simplified(name))]
+        for pattern in USUAL_NAMES["time"]
+    )
+    return times[0] if times and positions.get("time") in dates and given["time"] is None else None

@@ -17,6 +17,16 @@ _DATE = (
     r"(?: ?(?P<half>[AaPp][Mm]))?(?: ?(?P<zone>[-+]\d\d(?::?\d\d)?)|(?P<utc> ?Z| UTC| GMT))?)?"
 )
 _FIELDS = {"weekday": "%A", "minute": "%M", "second": "%S", "fraction": "%.f", "half": "%p", "zone": "%#z"}
+# Rarer spellings, each rewritten as a usual one.
+_REWRITES = {
+    r"^(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)(\d\d)": "$1-$2-$3 $4:$5:$6",
+    r"^(\d{4})(\d\d)(\d\d) ": "$1-$2-$3 ",
+    r"^([A-Za-z]+ [A-Za-z]+) +(\d+) (\d+:.*) (\d{4})$": "$1 $2 $4 $3",
+    r"(:\d\d),(\d+)": "$1.$2",
+    r"(\d)(?:st|nd|rd|th)\b": "$1",
+    r"\bSept\b": "Sep",
+    r" +": " ",
+}
 ORDERS = {"dmy": "%d/%m/%Y", "mdy": "%m/%d/%Y", "ymd": "%y/%m/%d"}
 
 
@@ -27,6 +37,11 @@ def to_nanoseconds(dates: pl.Series) -> pl.Series:
 
 
 def parse_with(texts: pl.Series, pattern: str) -> pl.Series:
+    if "%Z" in pattern:
+        raise InputError("data.date_format cannot use %Z, as zone names are ambiguous; use %z, or write the name out")
+    if pattern.endswith("%H"):
+        # Polars takes no hour without a minute.
+        texts, pattern = texts + ":00", pattern + ":%M"
     try:
         coarse = texts.str.to_datetime(pattern, strict=False, time_unit="us")
         if re.search(r"%\.?\d?f", pattern):
@@ -74,6 +89,11 @@ def parse_dates(texts: pl.Series, name: str, order: str | None = None) -> pl.Ser
     readings = {
         each: pl.repeat(None, len(texts), dtype=pl.Int64, eager=True) for each in ([order] if order else ORDERS)
     }
+    unusual = (~texts.str.contains(f"^{_DATE}$") | texts.str.contains("Sept ", literal=True)).arg_true()
+    rewritten = texts.gather(unusual)
+    for old, new in _REWRITES.items():
+        rewritten = rewritten.str.replace_all(old, new)
+    texts = texts.clone().scatter(unusual, rewritten)
     ascii_date = re.sub(r"\?P<\w+>", "?:", _DATE).replace(r"\d", "[0-9]")
     remaining = pl.DataFrame({"text": texts}).with_row_index().filter(pl.col("text").str.contains(f"^{ascii_date}$"))
     for _ in range(MOST_SPELLINGS):

@@ -76,6 +76,8 @@ def _split_quoted(text: bytes, name: str, separator: str) -> pl.LazyFrame:
         while True:
             numbers, rows = [], []
             for cells in islice(reader, 100_000):
+                if reader.line_num > line and _swallows_rows(cells, separator):
+                    raise csv.Error(f"it runs over what look like rows, to line {reader.line_num}")
                 numbers.append(line)
                 rows.append(UNIT.join(cells))
                 line = reader.line_num + 1
@@ -84,6 +86,16 @@ def _split_quoted(text: bytes, name: str, separator: str) -> pl.LazyFrame:
             batches.append(pl.DataFrame([numbers, rows], schema=schema, orient="col"))
     except csv.Error as error:
         raise InputError(f"{name}, line {line}: a quoted cell is not closed properly ({error})") from error
+
+
+def _swallows_rows(cells: list[str], separator: str) -> bool:
+    """Whether a cell that spans lines holds a line with numbers just where its own row has them."""
+
+    def numeric(cells: list[str]) -> set[int]:
+        return {at for at, cell in enumerate(cells) if re.fullmatch(r"[-+.,:/\d TZ]*\d[.Z]?", cell)}
+
+    own, inner = numeric(cells), (line for cell in cells for line in cell.splitlines()[1:])
+    return len(own) > 1 and any(own <= numeric(line.split(separator)) for line in inner)
 
 
 def lines_grid(

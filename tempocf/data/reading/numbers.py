@@ -21,6 +21,10 @@ def parse_ratings(texts: pl.Series, decimal: str | None, name: str) -> pl.Series
         with_comma = texts.filter(texts.str.contains(r"^[-+]?[\d.]*,\d+$"))
         if len(with_comma) and with_comma.str.contains(r"^[-+]?[1-9]\d{0,2},\d{3}$").all():
             raise InputError(f'{name}: the comma in rating "{with_comma[0]}" may mark thousands; set data.decimal')
+        if len(with_comma) and len(dotted := texts.filter(texts.str.contains(r"^[-+]?[1-9]\d{0,2}\.\d{3}$"))):
+            raise InputError(
+                f'{name}: ratings "{with_comma[0]}" and "{dotted[0]}" disagree on the decimal mark; set data.decimal'
+            )
         decimal = "," if len(with_comma) else ""
     if decimal:
         group = "." if decimal == "," else ","

@@ -3,6 +3,7 @@
 import io
 import json
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +22,7 @@ from tempocf.data.reading.delimited import (
 from tempocf.data.reading.grid import Grid
 from tempocf.data.reading.text import as_lines, read_bytes
 from tempocf.data.settings import DataSettings
-from tempocf.support.errors import InputError
+from tempocf.support.errors import InputError, suggest
 from tempocf.support.extras import require_extra
 from tempocf.support.text import decode
 
@@ -38,14 +39,19 @@ def open_grid(path: Path, name: str, settings: DataSettings) -> Grid:
         except POLARS_ERRORS as error:
             raise InputError(f"{name} is not a whole Parquet file ({error})") from error
     if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        return _workbook_grid(content, name)
+        return _workbook_grid(content, name, settings.sheet)
     # No more than two copies of a large file exist at once.
-    text = decode(content, name, "set data.encoding to its encoding", settings.encoding)
+    text, encoding = decode(content, name, "set data.encoding to its encoding", settings.encoding)
     if not (text.isascii() and len(text) == len(content)):
         del content
         content = text.encode(errors="replace")
     del text
     content = as_lines(content, name)
+    grid = _text_grid(content, name, settings)
+    return replace(grid, layout=f"{grid.layout}, in {encoding}")
+
+
+def _text_grid(content: bytes, name: str, settings: DataSettings) -> Grid:
     lines = head_lines(content)
     if not lines:
         raise InputError(f"{name} holds no ratings: it is empty")
@@ -56,7 +62,7 @@ def open_grid(path: Path, name: str, settings: DataSettings) -> Grid:
     return delimited_grid(content, name, settings.format if settings.format in SEPARATORS else choose_separator(lines))
 
 
-def _workbook_grid(content: bytes, name: str) -> Grid:
+def _workbook_grid(content: bytes, name: str, wanted: str | None) -> Grid:
     if content.startswith(b"PK") and b"xl/" not in content:
         raise InputError(f"{name} is an archive; unpack it, or import it with `tempocf download NAME --from`")
     require_extra("excel", f"reading {name}")
@@ -70,9 +76,11 @@ def _workbook_grid(content: bytes, name: str) -> Grid:
         }
     except fastexcel.FastExcelError as error:
         raise InputError(f"{name} is not a readable workbook ({str(error).splitlines()[0]})") from error
-    tables = {title: sheet for title, sheet in sheets.items() if sheet.width > 1}
+    if wanted not in (None, *sheets):
+        raise InputError(f'{name} has no sheet "{wanted}" (data.sheet); {suggest(str(wanted), sheets)}')
+    tables = {title: sheet for title, sheet in sheets.items() if sheet.width > 1 and wanted in (None, title)}
     if len(tables) != 1:
-        raise InputError(f"{name} must have one sheet with a table, and has {len(tables)}: {', '.join(tables)}")
+        raise InputError(f"{name} has {len(tables)} sheets with a table; set data.sheet to one of {', '.join(sheets)}")
     [(title, sheet)] = tables.items()
     lines = sheet.select(text=pl.concat_str(pl.all().fill_null(""), separator=UNIT)).with_row_index("line", 1)
     return lines_grid(lines.lazy(), UNIT, f"sheet {title} of a workbook", row_word="row")
@@ -138,8 +146,16 @@ def frame_grid(frame: Any, layout: str) -> Grid:
 
 def _typed_column(frame: Any, position: int, role: str) -> pl.Series:
     column = frame.to_series(position) if isinstance(frame, pl.DataFrame) else _from_pandas(frame.iloc[:, position])
-    if column.dtype.is_nested() or column.dtype == pl.Object:
+    if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Duration):
         raise InputError(f'column "{frame.columns[position]}" holds {column.dtype}, which is no {role}')
+    if role == "time" and column.dtype == pl.Float32 and (column.abs() > 2**24).any():
+        raise InputError(
+            f'column "{frame.columns[position]}" is float32, which has lost the times\' last digits; store it as int64'
+        )
+    if column.dtype == pl.Binary:
+        return column.bin.encode("hex")
+    if column.dtype == pl.Time:
+        return column.dt.to_string("%T%.f")
     if role == "time" and column.dtype in (pl.Date, pl.Datetime):
         return column.cast(pl.Datetime("us")) if column.dtype == pl.Date else column
     if column.dtype.is_float() and role != "rating":
@@ -153,7 +169,8 @@ def _from_pandas(column: Any) -> pl.Series:
     if getattr(column.dtype, "tz", None):
         column = column.dt.tz_convert(None)
     values = column.to_numpy()
-    if values.dtype.kind in "iuf":
+    # A nullable integer column would come out as floats.
+    if values.dtype.kind in "iuf" and values.dtype.kind == column.dtype.kind:
         return pl.Series(values)
     if values.dtype.kind == "M":
         return pl.Series(values.astype("datetime64[ms]") if values.dtype == "datetime64[s]" else values)

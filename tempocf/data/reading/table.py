@@ -1,5 +1,6 @@
 """Reading a file or frame into coded columns, with its rows as they are."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,15 +11,18 @@ import polars as pl
 from tempocf.data.ratings import LATEST
 from tempocf.data.reading.columns import RATINGS, Shape, select_columns
 from tempocf.data.reading.dates import to_nanoseconds
-from tempocf.data.reading.grid import Grid, Selection
-from tempocf.data.reading.numbers import parse_ratings
+from tempocf.data.reading.grid import SAMPLE_ROWS, Grid, Selection
+from tempocf.data.reading.numbers import LARGEST_RATING, parse_ratings
 from tempocf.data.reading.sources import frame_grid, open_grid
 from tempocf.data.reading.times import parse_times
 from tempocf.data.settings import MAX_RATINGS, DataSettings
 from tempocf.support.errors import InputError
 
 MAX_ID_BYTES = 4096
-FAULTS = {"rating": "is not a number", "time": "is not a time like the others (see data.date_format, data.time_unit)"}
+FAULTS = {
+    "rating": "is not a number",
+    "time": "is no time, or none like the others; data.date_format or data.time_unit can say how to read it",
+}
 
 
 @dataclass(frozen=True)
@@ -32,16 +36,16 @@ class Table:
     notes: list[str]
 
 
-def read_table(source: Any, shape: Shape, settings: DataSettings) -> Table:
+def read_table(source: Any, shape: Shape, settings: DataSettings, name: str | None = None) -> Table:
     """Read a path, or a polars or pandas frame."""
     if isinstance(source, str | Path):
-        name = str(source)
+        name = name or str(source)
         grid = open_grid(Path(source), name, settings)
     else:
         name = "the frame"
         grid = frame_grid(source.collect() if isinstance(source, pl.LazyFrame) else source, "a data frame")
     selection = select_columns(grid, shape, settings, name)
-    cells = _scan_cells(grid, selection)
+    cells = _scan_cells(grid, selection, name)
     frame = _collect(cells, settings)
     if frame.height == 0:
         raise InputError(f"{name} holds no {shape.noun}")
@@ -50,6 +54,8 @@ def read_table(source: Any, shape: Shape, settings: DataSettings) -> Table:
 
     reading = {"layout": grid.layout, "header": "yes" if selection.names else "no"}
     reading |= {role: _column_name(selection, role) for role in selection.positions}
+    if selection.clock is not None:
+        reading["time"] += f" with column {selection.clock + 1}"
     columns, ids = {}, {}
     faults = {"overlong": frame.drop_in_place("overlong").arg_true().to_numpy()}
     for role in selection.positions:
@@ -81,12 +87,20 @@ def read_table(source: Any, shape: Shape, settings: DataSettings) -> Table:
     return Table(columns, ids, reading, notes)
 
 
-def _scan_cells(grid: Grid, selection: Selection) -> pl.LazyFrame:
+def _scan_cells(grid: Grid, selection: Selection, name: str) -> pl.LazyFrame:
     if selection.clock is None:
         return grid.scan(selection.positions, selection.first_line, selection.width)
     cells = grid.scan(selection.positions | {"clock": selection.clock}, selection.first_line, selection.width)
-    parts = pl.col("time", "clock").str.strip_chars()
-    return cells.with_columns(time=pl.concat_str(parts, separator=" ", ignore_nulls=True)).drop("clock")
+    # A spreadsheet gives a date the time 00:00:00, and a clock time a date in 1899.
+    date = pl.col("time").cast(pl.String).str.strip_chars().str.replace(r"[ T]\d\d?:.*", "")
+    clock = pl.col("clock").str.strip_chars().str.replace(r"^1899-12-3[01] ", "")
+    sample = cells.select(clock).filter(pl.col("clock") != "").head(SAMPLE_ROWS).collect(engine="streaming")["clock"]
+    if 2 * sample.str.contains(r"^\d\d?:\d\d").sum() < len(sample):
+        raise InputError(
+            f"{name}: {_column_name(selection, 'time')} and column {selection.clock + 1} could each be the time; "
+            "choose with data.columns.time"
+        )
+    return cells.with_columns(time=pl.concat_str(date, clock, separator=" ", ignore_nulls=True)).drop("clock")
 
 
 def _collect(cells: pl.LazyFrame, settings: DataSettings) -> pl.DataFrame:
@@ -160,14 +174,17 @@ def _describe_fault(
     place = f"{grid.row_word} {cell['line']}"
     if role == "overlong":
         return f"{place}: more than the {selection.width} cells of the other rows; is a separator inside a cell?"
-    if grid.layout == "JSON Lines" and not any(cell[role] for role in selection.positions):
+    if grid.layout.startswith("JSON Lines") and not any(cell[role] for role in selection.positions):
         return f"{place}: not a whole JSON object with the fields of the others"
     value = "" if cell[role] is None else str(cell[role]).strip()
     place += f", {_column_name(selection, role)}"
     if not value:
         others = ", ".join(f'"{str(cell[other])[:30]}"' for other in selection.positions if cell[other])
         return f"{place}: the {role} is missing" + f" from the row with {others}" * bool(others)
-    return f'{place}: {role} "{value[:60]}" {FAULTS.get(role, f"is longer than {MAX_ID_BYTES} bytes")}'
+    fault = FAULTS.get(role, f"is longer than {MAX_ID_BYTES} bytes")
+    if role == "rating" and re.fullmatch(r"[-+]?[\d.]+[eE]\+?\d+|[-+]?\d{16,}", value):
+        fault = f"is beyond the limit of ±{LARGEST_RATING:g}"
+    return f'{place}: {role} "{value[:60]}" {fault}'
 
 
 def _require_plausible_order(

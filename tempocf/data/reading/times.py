@@ -15,7 +15,10 @@ UNIT_NAMES = {"s": "Unix seconds", "ms": "Unix milliseconds", "us": "Unix micros
 EXCEL_1970, EXCEL_2100 = 25_569, 73_051
 # A Unix time below this many of its unit is before April 1973, and is taken to be in the next larger unit.
 NEXT_UNIT = {"ns": 10**17, "us": 10**14, "ms": 10**11, "s": 0}
-PACKED_DATES = {"%Y%m%d": (19_00_01_01, 21_00_01_01), "%Y%m%d%H%M%S": (19_00_01_01_000000, 21_00_01_01_000000)}
+PACKED_DATES = {"%Y%m%d": 8, "%Y%m%d%H": 10, "%Y%m%d%H%M": 12, "%Y%m%d%H%M%S": 14}
+DATE_LIKE_NUMBER = r"^\d{1,4}[. ] ?\d\d?[., ] ?\d+$"
+# Among Unix seconds from 1995 on, a rare time in the first months of 1970 is a cut-off or shifted cell.
+RECENT_SECONDS, STRAY_SECONDS = 8 * 10**8, 10**7
 
 
 def parse_times(whole: pl.Series, texts: pl.Series, settings: DataSettings, name: str) -> tuple[pl.Series, str]:
@@ -27,8 +30,11 @@ def parse_times(whole: pl.Series, texts: pl.Series, settings: DataSettings, name
     texts = texts.fill_null("").str.strip_chars()
     if settings.date_format:
         return parse_with(texts, settings.date_format), f"dates as {settings.date_format}"
-    written = texts.str.contains(r"^[^:]*(\d[-/]|[A-Za-z]{3})|:|^\d+\. ?\d\d?\. ?\d+$")
-    if 2 * written.sum() > len(whole):
+    blank = texts == ""
+    written = ~blank & ~texts.str.contains(r"^[-+−']?[\d.,'’\s]+([eE][-+]?\d+)?$") | texts.str.contains(
+        DATE_LIKE_NUMBER
+    )
+    if 2 * written.sum() > len(whole) - blank.sum():
         texts = texts.str.replace_all(r"[\xa0\u202f]", " ")
         dates = parse_dates(texts, name, "mdy" if settings.format == "eachmovie" else None)
         return whole.clear(len(whole)).scatter(others, dates), "dates"
@@ -63,21 +69,23 @@ def _from_numbers(
     smallest = 0
     if unit is None and len(sample):
         middle = sample[len(sample) // 2]
-        for pattern, (first, last) in PACKED_DATES.items():
-            valid = parse_with(sample.cast(pl.String), pattern).is_not_null() if first <= middle <= last else None
-            if valid is not None and valid.sum() >= 0.8 * len(valid):
+        for pattern, digits in PACKED_DATES.items():
+            fits = len(str(middle)) == digits and str(middle)[:2] in ("19", "20")
+            if fits and parse_with(sample.cast(pl.String), pattern).count() >= 0.8 * len(sample):
                 return parse_with(whole.cast(pl.String), pattern), f"dates as {pattern}"
-        if sample[0] >= EXCEL_1970 and sample[-1] <= EXCEL_2100:
+        if sample.is_between(EXCEL_1970, EXCEL_2100).sum() >= 0.8 * len(sample):
             raise InputError(
                 f'{name}: time "{middle}" may be a spreadsheet\'s day number; set data.time_unit to excel, or to s'
             )
-        unit, smallest = next((unit, least) for unit, least in NEXT_UNIT.items() if abs(middle) >= least)
+        unit, smallest = next((unit, least // 10) for unit, least in NEXT_UNIT.items() if abs(middle) >= least)
+        if unit == "s" and middle >= RECENT_SECONDS and (sample.abs() < STRAY_SECONDS).sum() < 0.05 * len(sample):
+            smallest = STRAY_SECONDS
     unit = unit or "s"
     scale = NANOSECONDS[unit]
     number = pl.col("whole") - EXCEL_1970 if unit == "excel" else pl.col("whole")
     largest = LARGEST_SECONDS * SECOND // scale
     # A time in seconds among milliseconds is a bad cell, not a rating from January 1970.
-    plausible = number.is_between(-largest, largest) & (number.abs() >= smallest // 10)
+    plausible = number.is_between(-largest, largest) & (number.abs() >= smallest)
     nanoseconds = number * scale
     if billionths is not None:
         nanoseconds += billionths * (scale // SECOND) if scale >= SECOND else billionths // (SECOND // scale)

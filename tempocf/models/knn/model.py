@@ -11,7 +11,7 @@ from tempocf.models.knn.clusters import cluster_items
 from tempocf.models.knn.kernels import Queries, Table, Weighting
 from tempocf.models.knn.matrix import latest_ratings, residuals
 from tempocf.models.knn.ranking import neighbor_scorer
-from tempocf.models.knn.search import choose, longest_of_best, search_errors
+from tempocf.models.knn.search import SUM, choose, longest_of_best, search_errors
 from tempocf.models.knn.settings import NeighborSettings, TimeWeightSettings
 from tempocf.models.knn.similarity import similarity_table
 from tempocf.models.means import MEANS_LAYOUT, fit_means, mean_scores, mean_terms
@@ -92,7 +92,7 @@ class NeighborModel(Model[NeighborSettings]):
         if searching := _searching(settings):
             state["item_clusters"] = cluster_items(users, items, searching.clusters, context.seed, threads)
             errors = _search(searching, state, train, train.rating_range, threads)
-            overall = errors.sum(axis=(0, 1))[:-1] / len(train)
+            overall = errors[:, :, SUM].sum(axis=(0, 1)) / len(train)
             state["search_errors"] = overall
             state["new_half_life_choices"] = longest_of_best(overall[None], train.rating_range)
             state["half_life_choices"] = choose(errors, overall, searching.pooling, train.rating_range)

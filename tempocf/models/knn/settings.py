@@ -36,4 +36,4 @@ class TimeWeightSettings(NeighborSettings):
         return self.half_life == "auto" and self.clusters > 1
 
     def memory(self, ratings: int, users: int, items: int) -> float:
-        return 8 * self.clusters * (users * (len(self.half_lives) + 2) + items) * (self.half_life == "auto")
+        return 8 * self.clusters * (users * 8 * len(self.half_lives) + items) * (self.half_life == "auto")

@@ -169,6 +169,8 @@ class Learners(NamedTuple):
     item_rate: np.ndarray
     user_count: np.ndarray
     item_count: np.ndarray
+    # What each step adds to a user's, and to an item's, 1 / rate²; and the rate at which that stops.
+    ageing: np.ndarray
 
 
 @kernel
@@ -188,6 +190,8 @@ def replay(
             u, i = user[at], item[at]
             row = u, i, previous[at], f32((rating[at] - offset) / scale)
             error = _step(model, shape, descent, row, learners.user_rate[u], learners.item_rate[i], scratch)
+            learners.user_rate[u] = max((learners.user_rate[u] ** -2 + learners.ageing[0]) ** -0.5, learners.ageing[2])
+            learners.item_rate[i] = max((learners.item_rate[i] ** -2 + learners.ageing[1]) ** -0.5, learners.ageing[2])
             learners.user_count[u] += 1
             learners.item_count[i] += 1
             pull, share = _slope(descent, error) * (descent.bias_rate > 0), descent.bias_rate

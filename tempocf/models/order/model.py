@@ -50,7 +50,7 @@ class OrderModel(Model[FactorSettings]):
     @classmethod
     def _layout(cls, settings: FactorSettings) -> dict[str, Slot]:
         width = padded(settings.factors)
-        layout = MEANS_LAYOUT | SGD_LAYOUT
+        layout = MEANS_LAYOUT | SGD_LAYOUT | {"ageing": Slot((3,), np.float64)}
         for side in ("user", "item"):
             layout |= {f"{side}_factors": Slot((f"{side}s", width)), f"new_{side}_factors": Slot((width,))}
         return layout | {"lag_factors": Slot(("items", settings.lags * width)), "new_lag_factors": Slot((1,))}
@@ -67,6 +67,9 @@ class OrderModel(Model[FactorSettings]):
         last_rate = _descend(settings, state, layout, random, context.threads)
         for side in ("user", "item"):
             state[f"new_{side}_factors"] = state[f"{side}_factors"].mean(axis=0)
+        # In the fit, t went on by about the number of users between two steps of one user.
+        per_update = _ageing(settings, len(train)) / settings.learning_rate**2
+        state["ageing"] = np.array([per_update * train.n_users, per_update * train.n_items, last_rate])
         return state | learning_rates(state, settings.learning_rate, last_rate)
 
     def _score(self, events: Events, sequence: bool = False) -> np.ndarray:
@@ -88,8 +91,8 @@ class OrderModel(Model[FactorSettings]):
 
     def _learn(self, ratings: Ratings) -> np.ndarray:
         state, settings, (offset, scale) = self.state, self.settings, self._units
-        counts = (state[f"{side}_totals"][:, 1].copy() for side in ("user", "item"))
-        learners = Learners(state["user_rate"], state["item_rate"], *counts)
+        user_count, item_count = (state[f"{side}_totals"][:, 1].copy() for side in ("user", "item"))
+        learners = Learners(state["user_rate"], state["item_rate"], user_count, item_count, state["ageing"])
         out = mean_scores(state, ratings, ratings.rating)
         previous = previous_items(self.history, ratings, settings.lags, True)
         rows = ratings.user, ratings.item, previous, ratings.time, ratings.rating, out
@@ -140,13 +143,18 @@ def _starting_state(
     }
 
 
+def _ageing(settings: FactorSettings, ratings: int) -> float:
+    """What each update adds to t / t0."""
+    return 1 / (settings.t0 or ratings) if settings.schedule == "paper" else 0.0
+
+
 def _descend(
     settings: FactorSettings, state: State, layout: Layout, random: np.random.Generator, threads: int
 ) -> float:
     """Run the epochs, and return the last step size."""
     count, (_, scale) = int(np.diff(layout.segments).sum()), state["standardization"]
     train = partial(kernels.training_kernel(*shape_of(settings)), packed(Factors, state), descent_of(settings, scale))
-    ageing = 1 / (settings.t0 or count) if settings.schedule == "paper" else 0.0
+    ageing = _ageing(settings, count)
     age = 1.0
 
     def visit(cell: np.ndarray) -> float:

@@ -14,7 +14,7 @@ class FactorSettings(ModelSettings):
     epsilon: float = Field(0.25, ge=0, description="`epsilon` loss: errors up to this size cost nothing.")
     delta: float = Field(1, gt=0, description="`huber` loss: the error at which it turns from squared to absolute.")
     quantile: float = Field(0.5, gt=0, lt=1, description="`quantile` loss: the quantile to predict.")
-    learning_rate: float = Field(0.06, gt=0, description="The first step size.")
+    learning_rate: float = Field(0.06, ge=1e-30, le=1e6, description="The first step size.")
     schedule: Literal["paper", "constant"] = Field("paper", description="`paper`: the step falls as √(t0 / t).")
     t0: float | None = Field(None, ge=1, description="Where t starts. By default, the number of training ratings.")
     regularization: Penalty = Field(0.035, description="The penalty λ of every matrix that has none of its own.")

@@ -1,0 +1,141 @@
+import os
+import resource
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from helpers import COMMAND, MODELS, process, write_config
+
+import tempocf
+from tempocf.support import extras
+
+
+@pytest.mark.parametrize(
+    "arguments", [["--help"], ["--version"], ["sweep", "--help"], ["evaluate", "demo", "--set", "models.MF.factrs=1"]]
+)
+def test_help_and_config_errors_import_neither_numba_nor_polars(arguments):
+    ran = process(*arguments, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
+    assert ran.returncode == (2 if "--set" in arguments else 0)
+    imported = {line.rpartition("|")[2].strip() for line in ran.stderr.splitlines()}
+    assert "typer" in imported and not imported & {"numba", "polars"}
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["evaluate"],
+        ["evaluate", "dmeo"],
+        ["evaluate", "demo", "--threads", "0"],
+        ["download", "ml-1b"],
+        ["report", "."],
+        ["predict", "a", "b"],
+        ["inspect", "."],
+    ],
+)
+def test_bad_usage_is_status_2(cli, arguments):
+    assert "Error" in cli(*arguments, status=2).err
+
+
+def test_a_missing_extra_names_its_install_command(cli, monkeypatch):
+    monkeypatch.setattr(extras, "find_spec", lambda name: None)
+    for extra, options in {
+        "report": ["--format", "html"],
+        "tune": ["--set", "sweep.search=tpe"],
+        "cluster": ["--scheduler", "tcp://127.0.0.1:9"],
+    }.items():
+        assert f'pip install ".[{extra}]"' in cli("sweep", "demo", *options, status=2).err
+
+
+@pytest.mark.parametrize(
+    "model",
+    [{"kind": "mf", "factors": 10**7}, {"kind": "additive", "order": 10**6}, {"kind": "timesvdpp", "bins": 10**8}],
+)
+@pytest.mark.parametrize("command", ["evaluate", "train"])
+def test_an_absurd_model_is_refused_with_an_estimate_under_a_memory_cap(command, model):
+    def cap():
+        resource.setrlimit(resource.RLIMIT_AS, (4 << 30, 4 << 30))
+
+    ran = process(command, write_config(models={"M": model}), "--threads", 1, preexec_fn=cap)
+    assert (ran.returncode, "would need about" in ran.stderr, "4.0 GB is usable" in ran.stderr) == (2, True, True)
+
+
+def with_room_for(size):
+    """To the program, a limit on file size is a disk that fills up."""
+    return {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))}
+
+
+def test_a_full_disk_loses_no_result_and_leaves_no_half_file(cli):
+    config = write_config(models={"MF": MODELS["mf"]}, evaluate={"seeds": 8})
+    expected = cli("evaluate", config, "--out", "roomy").out
+    model = Path(cli("train", config).out.strip())
+    saved = model.read_bytes()
+    for command in ("evaluate", "train", "split"):
+        ran = process(command, config, **with_room_for(2000))
+        assert (ran.returncode, "cannot write" in ran.stderr, "Traceback" in ran.stderr) == (1, True, False)
+        assert ran.stdout == (expected if command == "evaluate" else "")
+    assert {path.name for path in model.parent.iterdir()} == {"MF.npz", ".tempocf-written", "trials.sqlite"}
+    assert model.read_bytes() == saved
+    assert cli("evaluate", config).out == expected
+
+
+def test_a_folder_that_cannot_be_made_still_prints_the_table(cli):
+    Path("runs").touch()
+    ran = cli("evaluate", write_config(), status=1)
+    assert "MAE" in ran.out and "cannot write" in ran.err
+
+
+def test_a_kill_during_a_save_keeps_the_old_model(cli):
+    model = cli("train", write_config()).out.strip()
+    code = (
+        "import os, sys, numpy, tempocf\n"
+        "numpy.savez = lambda file, **arrays: (file.write(b'half'), file.flush(), os.kill(os.getpid(), 9))\n"
+        "tempocf.load_model(sys.argv[1]).save(sys.argv[1])"
+    )
+    assert subprocess.run([sys.executable, "-c", code, model]).returncode == -signal.SIGKILL
+    assert tempocf.load_model(model).settings["kind"] == "bias"
+
+
+def test_no_file_of_the_users_is_replaced_unasked(cli):
+    config = write_config()
+    model = cli("train", config).out.strip()
+    Path("new.csv").write_text("1,1,3,1700000000\n")
+    commands = {
+        "train.csv": ["split", config, "--out", "."],
+        "results.json": ["evaluate", config, "--out", "."],
+        "B.npz": ["train", config, "--out", "."],
+        "notes.txt": ["update", model, "new.csv", "--out", "notes.txt"],
+        "lists.csv": ["recommend", model, "--out", "lists.csv"],
+        "rows.parquet": ["predict", model, "new.csv", "--out", "rows.parquet"],
+    }
+    for name, command in commands.items():
+        Path(name).write_text("mine")
+        assert "--force" in cli(*command, status=2).err
+        assert Path(name).read_text() == "mine"
+        cli(*command, "--force")
+        cli(*command)
+    assert "is an input" in cli("predict", model, "new.csv", "--out", "new.csv", "--force", status=2).err
+
+
+@pytest.mark.parametrize("command", ["recommend", "evaluate"])
+def test_a_closed_pipe_is_no_error(cli, command):
+    model = cli("train", write_config()).out.strip()
+    reader, writer = os.pipe()
+    os.close(reader)
+    ran = subprocess.run(
+        [*COMMAND, command, model if command == "recommend" else "config.yaml"], stdout=writer, stderr=subprocess.PIPE
+    )
+    os.close(writer)
+    assert (ran.returncode, b"Error" in ran.stderr) == (0, False)
+
+
+@pytest.mark.parametrize("row", ["{user},{at},3,{at}", "only,{at},{rating},{at}"], ids=["constant ratings", "one user"])
+def test_every_model_runs_on_degenerate_data(cli, row):
+    Path("r.csv").write_text("".join(row.format(user=at % 25, at=at, rating=at % 5) + "\n" for at in range(100)))
+    config = write_config(
+        data={"source": "r.csv"}, models=MODELS, evaluate={"metrics": ["mae", "mae_warm", "ndcg@3"], "seeds": 2}
+    )
+    rows = cli("evaluate", config, "--format", "json").json["results"]
+    assert all(0 <= row["mae"] <= 2 and row["mae_warm"] is None for row in rows)
+    assert "n/a" in cli("report", "runs/config", "--format", "html").out

@@ -1,0 +1,87 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import distributed
+import pytest
+from helpers import COMMAND, MODELS, ROOT, figures, write_config
+
+from tempocf.experiment import cluster
+
+QUIET = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+
+
+class Dask:
+    def __init__(self):
+        self.children = []
+        self.start("scheduler", "--port", "0", "--scheduler-file", "scheduler.json")
+        self.client = distributed.Client(scheduler_file="scheduler.json", timeout=60, set_as_default=False)
+        self.address = self.client.scheduler.address
+
+    def start(self, *arguments, **options):
+        self.children.append(
+            subprocess.Popen(
+                [Path(sys.executable).with_name("dask"), *arguments, *QUIET], stderr=subprocess.DEVNULL, **options
+            )
+        )
+        return self.children[-1]
+
+    def workers(self, count, **options):
+        """They work in a folder without the ratings: no disk is shared."""
+        Path("elsewhere").mkdir()
+        started = [
+            self.start("worker", self.address, "--nthreads", "1", "--no-nanny", cwd="elsewhere", **options)
+            for _ in range(count)
+        ]
+        self.client.wait_for_workers(count, timeout=90)
+        return started
+
+
+@pytest.fixture
+def dask(isolated):
+    running = Dask()
+    yield running
+    running.client.close()
+    for child in running.children:
+        child.kill()
+        child.wait()
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_local_figures(dask, cli):
+    rates = {"low": 0.01, "high": 0.1, "steps": 40}
+    models = {"MF": MODELS["mf"] | {"epochs": 2000}, "TW": MODELS["time-weight"], "Drift": MODELS["drift"]}
+    config = write_config(models=models, evaluate={"seeds": 2}, sweep={"tune": {"models.MF.learning_rate": rates}})
+    local = cli("sweep", config, "--format", "json", "--out", "local").json
+    doomed, _ = dask.workers(2)
+    with subprocess.Popen(
+        [*COMMAND, "sweep", config, "--format", "json", "--scheduler", dask.address], stdout=subprocess.PIPE
+    ) as sweep:
+        while (
+            min(dask.client.run(lambda dask_worker: dask_worker.state.executed_count).values()) < 4
+            and sweep.poll() is None
+        ):
+            time.sleep(0.02)
+        doomed.kill()
+        assert sweep.poll() is None, "the worker must die in mid-sweep"
+        remote = json.loads(sweep.communicate(timeout=120)[0])
+    assert figures(remote) == figures(local)
+    assert remote["trials"] == local["trials"]
+
+
+def test_a_worker_with_other_code_is_refused(dask, cli):
+    shutil.copytree(ROOT / "tempocf", "other/tempocf")
+    with Path("other/tempocf/models/means.py").open("a") as source:
+        source.write("DAMPING = 3.0\n")
+    dask.workers(1, env=os.environ | {"PYTHONPATH": str(Path("other").resolve())})
+    assert "install the same on all" in cli("sweep", write_config(), "--scheduler", dask.address, status=1).err
+
+
+def test_no_workers_or_no_scheduler_is_an_error(dask, cli, monkeypatch):
+    monkeypatch.setattr(cluster, "NO_WORKER_SECONDS", 0)
+    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 2)
+    assert "has no workers" in cli("sweep", write_config(), "--scheduler", dask.address, status=1).err
+    assert "cannot reach" in cli("sweep", write_config(), "--scheduler", "tcp://127.0.0.1:9", status=1).err
