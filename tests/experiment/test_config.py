@@ -102,8 +102,8 @@ def test_a_value_given_by_set_is_neither_varied_nor_tuned(sets):
 
 def test_a_case_matches_defaults_too():
     plan = plan_of(
-        BASE
-        + "sweep: {vary: {split.kind: [temporal, random]}, cases: [{when: {split.kind: random, split.folds: 5}, set: {models.*.epochs: 1}}]}\n"
+        BASE + "sweep: {vary: {split.kind: [temporal, random]},"
+        " cases: [{when: {split.kind: random, split.folds: 5}, set: {models.*.epochs: 1}}]}\n"
     )
     assert [point.entries[0].settings.epochs for point in plan.points] == [10, 1]
 

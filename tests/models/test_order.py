@@ -15,8 +15,10 @@ LOSSES = ["squared", "absolute", "epsilon", "huber", "quantile"]
 def test_training_follows_finite_difference_gradients(kind, loss):
     ratings = synthetic(ratings=40, users=8, items=12)
     settings = {
-        "kind": kind, "loss": loss, "factors": 18 if loss == "huber" else 3, "epochs": 2, "passes": "time", "standardize": False,
-        "biases": loss in LOSSES[::2], "schedule": "constant" if loss == "epsilon" else "paper", "t0": 7, "quantile": 0.8,
+        "kind": kind, "loss": loss, "factors": 18 if loss == "huber" else 3, "epochs": 2,
+        "passes": "time", "standardize": False,
+        "biases": loss in LOSSES[::2], "schedule": "constant" if loss == "epsilon" else "paper",
+        "t0": 7, "quantile": 0.8,
         "delta": 0.4, "init": "positive", "init_scale": 0.6, "user_regularization": 0.1, "item_regularization": 0.2,
     }  # fmt: skip
     if kind != "mf":
@@ -101,8 +103,10 @@ def test_the_grid_visits_each_rating_once_and_its_cells_share_nothing(monkeypatc
 
 
 CHANGES = {
-    "factors": 5, "epochs": 3, "loss": "absolute", "learning_rate": 0.02, "schedule": "constant", "t0": 10, "regularization": 0.2,
-    "user_regularization": 0.3, "item_regularization": 0.3, "biases": False, "bias_rate": 1, "standardize": False, "passes": "time",
+    "factors": 5, "epochs": 3, "loss": "absolute", "learning_rate": 0.02, "schedule": "constant",
+    "t0": 10, "regularization": 0.2,
+    "user_regularization": 0.3, "item_regularization": 0.3, "biases": False, "bias_rate": 1,
+    "standardize": False, "passes": "time",
     "init": "positive", "init_scale": 0.2, "order": 1, "lag_rate": 1, "lag_regularization": 2, "lag_init": "random",
     "epsilon": 0.6, "delta": 0.2, "quantile": 0.8,
 }  # fmt: skip

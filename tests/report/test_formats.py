@@ -97,9 +97,8 @@ def test_latex_escapes_labels(cli, run):
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs TeX")
 def test_latex_compiles(cli, run):
-    Path("paper.tex").write_text(
-        f"\\documentclass{{article}}\\usepackage{{booktabs}}\\begin{{document}}\n{report(cli, 'latex')}\\end{{document}}"
-    )
+    preamble = r"\documentclass{article}\usepackage{booktabs}"
+    Path("paper.tex").write_text(f"{preamble}\\begin{{document}}\n{report(cli, 'latex')}\\end{{document}}")
     compiled = subprocess.run(
         ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "paper.tex"], capture_output=True
     )

@@ -69,7 +69,8 @@ def select_columns(grid: Grid, shape: Shape, settings: DataSettings, name: str) 
     above = [row for row in grid.sample if row.line < first_line and row is not header]
     notes = [f"Lines above the table, skipped: {len(above)}."] if above else []
     if header and _is_numbered(header) and rows and not any(isinstance(column, str) for column in given.values()):
-        header, notes = None, [*notes, f"Line {header.line} only numbers the columns, and is skipped."]
+        notes.append(f"Line {header.line} only numbers the columns, and is skipped.")
+        header = None
     if header is None:
         return Selection(_by_position(rows, width, given, shape, settings, name), first_line, width, None, None, notes)
     positions = _by_name(header.cells, given, shape, name)
