@@ -32,7 +32,6 @@ STYLE: dict[Any, Any] = {
     "lines.linewidth": 1.2,
     "pdf.fonttype": 42,
     "svg.hashsalt": "tempocf",
-    "date.converter": "concise",
 }
 
 
@@ -73,7 +72,7 @@ class Plot:
     def ticks_at(self, values: list[float]) -> "Plot":
         """Label the values themselves, on a log axis if they span a wide range."""
         values = sorted(set(values))
-        if values[0] > 0 and values[-1] / values[0] >= 8:
+        if values[0] > 0 and values[-1] / values[0] >= 5:
             self.axes.set_xscale("log")
             self.axes.xaxis.set_minor_locator(NullLocator())
             shown = (
@@ -83,6 +82,9 @@ class Plot:
         elif len(values) <= 8:
             self.axes.set_xticks(values, [f"{value:g}" for value in values])
         return self
+
+    def slanted_ticks(self, places: range, names: list[str]) -> None:
+        self.axes.set_xticks(places, names, rotation=40, horizontalalignment="right")
 
     def with_legend(self, title: str | None = None) -> "Plot":
         self.axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, title=title)

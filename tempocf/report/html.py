@@ -57,6 +57,7 @@ def report_html(results: Results) -> str:
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
+    environment.filters["next"] = next
     template = environment.from_string(Path(__file__).with_name("report.html").read_text(encoding="utf-8"))
     plots = [(plot.caption, base64.b64encode(plot.as_bytes("svg")).decode()) for plot in make_plots(results)]
     return (

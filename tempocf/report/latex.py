@@ -1,9 +1,10 @@
 """A page as LaTeX tables that need only booktabs."""
 
 import re
+import textwrap
 import unicodedata
 
-from tempocf.report.table import Cell, Page, Table
+from tempocf.report.table import Cell, Column, Page, Table
 from tempocf.support.text import printable
 
 REPLACEMENTS = {character: "\\" + character for character in "&%$#_{}"} | {
@@ -17,21 +18,23 @@ for _letter in "αβγδεζηθικλμνξπρστυφχψωΓΘΛΞΠΣΦΨΩ
     _name = unicodedata.name(_letter).split()[-1].lower().replace("lamda", "lambda")
     REPLACEMENTS[_letter] = f"$\\{_name if _letter.islower() else _name.title()}$"
 # More rows than this do not fit a page, and a float cannot break.
-MOST_ROWS = 40
+MOST_ROWS = 36
 # Beyond these many characters across, a table needs a smaller font to fit an article's text width.
-FONTS = {72: "", 80: r"\small", 92: r"\footnotesize", 10**9: r"\scriptsize"}
+FONTS = {68: "", 73: r"\small", 79: r"\footnotesize", 85: r"\scriptsize"}
 
 
 def escape(text: str) -> str:
     return re.sub("-(?=-)", "-{}", "".join(REPLACEMENTS.get(character, character) for character in printable(text)))
 
 
-def _cell(cell: Cell, numeric: bool) -> str:
+def _cell(cell: Cell, column: Column, tail: str) -> str:
     text = escape(cell.text)
-    if numeric:
+    if column.numeric:
         text = re.sub(r"(?<![\w.])[-+](?=\d)", r"$\g<0>$", text)
         text = re.sub(r"(?<=\d)(\{\*\}|\$\^\\dagger\$)$", r"\\rlap{\1}", text)
-    return rf"\textbf{{{text}}}" if cell.best else text
+    return (rf"\textbf{{{text}}}" if cell.best else text) + rf"\phantom{{{escape(tail)}}}" * bool(
+        tail and column.numeric
+    )
 
 
 def _head(table: Table) -> list[str]:
@@ -47,33 +50,48 @@ def _head(table: Table) -> list[str]:
     return [*lines, " & ".join(escape(column.name) for column in table.columns) + r" \\"]
 
 
-def table_latex(table: Table, title: str) -> str:
+def _widths(table: Table) -> list[int]:
+    return [
+        max(len(cell.text) for cell in [Cell(column.name), *(row[at] for row in table.rows)]) + 2
+        for at, column in enumerate(table.columns)
+    ]
+
+
+def _pages(table: Table) -> list[list[str]]:
+    """The table's body, cut into as many floats as it needs."""
+    room = table.room_for_spreads()
     pages: list[list[str]] = [[]]
     for section in table.sections:
+        # A heading that is wider than the table would stretch its last column.
+        lines = textwrap.wrap(section.heading, max(sum(_widths(table)), 30), break_on_hyphens=False)
+        heading = [rf"\multicolumn{{{len(table.columns)}}}{{l}}{{\emph{{{escape(line)}}}}} \\" for line in lines]
         for start in range(0, max(len(section.rows), 1), MOST_ROWS):
-            body = [r"\midrule", rf"\multicolumn{{{len(table.columns)}}}{{l}}{{\emph{{{escape(section.heading)}}}}} \\"]
-            for row in section.rows[start : start + MOST_ROWS]:
-                body.append(
-                    " & ".join(_cell(cell, column.numeric) for cell, column in zip(row, table.columns, strict=True))
-                    + r" \\"
-                )
-            pages += [[]] * bool(pages[-1] and len(pages[-1]) + len(body) > MOST_ROWS + 2)
-            pages[-1] += body
-    rows = [row for section in table.sections for row in section.rows]
-    across = sum(
-        max([len(column.name), *(len(row[at].text) for row in rows)]) + 2 for at, column in enumerate(table.columns)
-    )
-    across = max(across, *(len(section.heading) for section in table.sections))
-    caption = escape(" ".join([f"{title}: {table.title}.", *table.legend]))
-    opening = [
-        r"\begin{table}[htbp]",
-        r"\centering\setlength{\tabcolsep}{4pt}" + next(font for limit, font in FONTS.items() if across <= limit),
-        rf"\caption{{{caption}}}\smallskip",
-        rf"\begin{{tabular}}{{{''.join('r' if column.numeric else 'l' for column in table.columns)}}}",
-        r"\toprule",
-        *_head(table),
-    ]
-    return "\n\n".join("\n".join([*opening, *body, r"\bottomrule", r"\end{tabular}", r"\end{table}"]) for body in pages)
+            rows = [
+                " & ".join(map(_cell, row, table.columns, next(room))) + r" \\"
+                for row in section.rows[start : start + MOST_ROWS]
+            ]
+            if pages[-1] and len(pages[-1]) + len(rows) > MOST_ROWS:
+                pages.append([])
+            pages[-1] += [r"\midrule", *heading, *rows]
+    return pages
+
+
+def table_latex(table: Table, title: str) -> str:
+    caption, floats = escape(" ".join([f"{title}: {table.title}.", *table.legend])), []
+    for part in table.cut_to(_widths(table), max(FONTS)):
+        font = next((font for limit, font in FONTS.items() if sum(_widths(part)) <= limit), r"\tiny")
+        opening = [
+            r"\begin{table}[htbp]",
+            r"\centering\setlength{\tabcolsep}{4pt}" + font,
+            rf"\caption{{{caption}}}\smallskip",
+            rf"\begin{{tabular}}{{{''.join('r' if column.numeric else 'l' for column in part.columns)}}}",
+            r"\toprule",
+            *_head(part),
+        ]
+        floats += [
+            "\n".join([*opening, *body, r"\bottomrule", r"\end{tabular}", r"\end{table}"]) for body in _pages(part)
+        ]
+    return "\n\n".join(floats)
 
 
 def page_latex(page: Page) -> str:

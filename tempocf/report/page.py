@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from tempocf.evaluation.settings import higher_is_better
 from tempocf.experiment.results import Results, Row, describe, short_key, value_text
-from tempocf.report.table import Cell, Column, Page, Section, Table
+from tempocf.report.table import INTERVAL, Cell, Column, Page, Section, Table
 
 T = TypeVar("T")
 
@@ -21,6 +21,10 @@ RULE = "Intervals come from a paired bootstrap over users and seeds; * is p < 0.
 
 def metric_name(metric: str) -> str:
     return METRIC_NAMES.get(metric, metric.replace("ndcg", "nDCG"))
+
+
+def capitalised(text: str) -> str:
+    return text.replace("warm", "Warm", 1) if text.startswith("warm") else text
 
 
 def grouped(things: Iterable[T], key: Callable[[T], Any]) -> list[list[T]]:
@@ -100,13 +104,13 @@ class Layout:
                 lines.append(cells)
             sections.append(Section(self.heading(rows[0], pivot), lines))
         legend = [f"Published: {self.results.citation}. diff is measured less published."] if paper else []
-        return Table(metric_name(self.metric), columns, sections, 1 + len(keys), legend)
+        return Table(capitalised(metric_name(self.metric)), columns, sections, 1 + len(keys), legend)
 
     def scores(self) -> Table:
         paper = self.published_digits > 0 and self.results.pivot is None
         compared = any(row.difference for row in self.rows)
         columns = self.key_columns(self.model_keys) + [Column(metric_name(metric)) for metric in self.results.metrics]
-        columns += [Column("published"), Column("diff")] * paper + [Column("Δ"), Column("95% interval")] * compared
+        columns += [Column("published"), Column("diff")] * paper + [Column("Δ"), Column(INTERVAL)] * compared
         sections = []
         for rows in grouped(self.rows, setting_of):
             lines = []
@@ -169,7 +173,7 @@ class Layout:
         columns = [
             Column("where", numeric=False),
             Column("estimate"),
-            Column("95% interval"),
+            Column(INTERVAL),
             Column("verdict", numeric=False),
         ]
         return Table(

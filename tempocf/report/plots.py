@@ -10,8 +10,8 @@ from matplotlib import colormaps
 
 from tempocf.experiment.results import Results, Row, short_key, value_text
 from tempocf.report.canvas import COLOURS, Plot, shortened, styled
-from tempocf.report.page import Layout, grouped, metric_name, setting_of
-from tempocf.support.durations import in_words, utc_time
+from tempocf.report.page import Layout, capitalised, grouped, metric_name, setting_of
+from tempocf.support.durations import utc_time
 
 MOST_OF_A_KIND = 12
 MOST_SERIES = len(COLOURS)
@@ -52,7 +52,7 @@ class Plotter:
             if not all(map(_is_number, values)) or len(set(values)) < 2:
                 continue
             for rows in grouped(self.rows, lambda row, key=key: row.vary | {key: None}):  # type: ignore[misc]
-                caption = f"{self.metric_name} against {short_key(key)}."
+                caption = f"{capitalised(self.metric_name)} against {short_key(key)}."
                 plot = Plot.start("varied", caption, self.title(rows[0], key), short_key(key), self.metric_name)
                 for line in grouped(sorted(rows, key=lambda row: row.vary[key]), lambda row: row.model)[:MOST_SERIES]:
                     scores = [row.metrics[self.metric] for row in line]
@@ -67,7 +67,11 @@ class Plotter:
                 if len({row.params[name] for row in along}) < 2:
                     continue
                 plot = Plot.start(
-                    name, f"{self.metric_name} against {axis}.", self.title(rows[0]), axis, self.metric_name
+                    name,
+                    f"{capitalised(self.metric_name)} against {axis}.",
+                    self.title(rows[0]),
+                    axis,
+                    self.metric_name,
                 )
                 lines = grouped(sorted(along, key=lambda row: row.params[name]), lambda row: row.params["kind"])
                 for at, line in enumerate(lines):
@@ -121,20 +125,25 @@ class Plotter:
             shares, clusters = counts / counts.sum(axis=1, keepdims=True), np.arange(len(counts)) + 1
             for at, colour in enumerate(colormaps["viridis"](np.linspace(0, 0.95, len(days)))):
                 plot.axes.bar(
-                    clusters, shares[:, at], bottom=shares[:, :at].sum(axis=1), color=colour, label=in_words(days[at])
+                    clusters, shares[:, at], bottom=shares[:, :at].sum(axis=1), color=colour, label=f"{days[at]:g}"
                 )
             plot.axes.set_xticks(clusters[:: len(clusters) // 12 + 1])
-            yield plot.with_legend("T₀")
+            yield plot.with_legend("T₀ (days)")
 
     def profiles(self) -> Iterator[Plot]:
         for rows in (rows[:MOST_SERIES] for rows in grouped(self.rows, setting_of)):
             if rows[-1].vary != rows[0].vary:
                 rows = [row for row in rows if row.vary == rows[0].vary]
             caption = "MAE over test time, in periods with equal numbers of rows."
-            plot = Plot.start("over-time", caption, self.title(rows[0]), "", "MAE")
+            plot = Plot.start("over-time", caption, self.title(rows[0]), "the period's middle", "MAE")
             for row in rows:
                 seconds, errors, _ = np.array(row.profiles["time"]).T
-                plot.line(row.model, self.series[row.model], [utc_time(each) for each in seconds], errors)
+                plot.line(row.model, self.series[row.model], range(len(errors)), errors)
+            every = len(seconds) // 12 + 1
+            form = "%Y-%m-%d" if seconds[-1] - seconds[0] > 5 * 86_400 else "%m-%d %H:%M"
+            plot.slanted_ticks(
+                range(0, len(seconds), every), [utc_time(each).strftime(form) for each in seconds[::every]]
+            )
             yield plot.with_legend()
             plot = Plot.start(
                 "by-history",
@@ -152,7 +161,7 @@ class Plotter:
                     [error for _, error, _ in row.profiles["history"]],
                 )
             names = [f"{length}–{2 * length - 1}" if length > 1 else str(length) for length in lengths]
-            plot.axes.set_xticks(range(len(lengths)), names, rotation=40, horizontalalignment="right")
+            plot.slanted_ticks(range(len(lengths)), names)
             if len(lengths) > 1:
                 yield plot.with_legend()
 

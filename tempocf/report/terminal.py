@@ -1,12 +1,13 @@
 """A page in the terminal. A table too wide for it is cut between columns, never inside a number."""
 
-from itertools import groupby
+from collections.abc import Sequence
+from itertools import islice, zip_longest
 
 from rich.cells import cell_len, chop_cells
 from rich.console import Console
 from rich.text import Text
 
-from tempocf.report.table import Cell, Page, Table
+from tempocf.report.table import Page, Table
 from tempocf.support.text import printable
 
 GAP = 2
@@ -21,9 +22,7 @@ def print_page(page: Page, console: Console) -> None:
     for table in page.tables:
         console.print()
         print_table(table, console)
-    marked = any(
-        cell.best for table in page.tables for section in table.sections for row in section.rows for cell in row
-    )
+    marked = any(cell.best for table in page.tables for row in table.rows for cell in row)
     notes = [f"{BEST} marks the best of its block."] * marked + page.notes
     if notes:
         console.print()
@@ -33,75 +32,54 @@ def print_page(page: Page, console: Console) -> None:
 
 
 def print_table(table: Table, console: Console) -> None:
-    rows = [row for section in table.sections for row in section.rows]
-    columns = [_aligned([row[at] for row in rows], column.numeric) for at, column in enumerate(table.columns)]
-    widths = [
-        max(map(cell_len, [printable(column.name), *texts]))
-        for column, texts in zip(table.columns, columns, strict=True)
-    ]
-    widths = [
-        width if column.numeric else min(width, LONGEST_LABEL)
-        for width, column in zip(widths, table.columns, strict=True)
-    ]
-
-    def line(chosen: list[int], texts: list[str], styles: list[str]) -> None:
-        pieces = [chop_cells(text, widths[at]) or [""] for at, text in zip(chosen, texts, strict=True)]
-        for depth in range(max(map(len, pieces))):
-            cells = []
-            for at, piece, style in zip(chosen, pieces, styles, strict=True):
-                text = piece[depth] if depth < len(piece) else ""
-                padding = " " * (widths[at] - cell_len(text))
-                cells.append(Text(padding + text if table.columns[at].numeric else text + padding, style))
-            joined = Text(" " * GAP).join(cells)
-            joined.rstrip()
-            console.print(joined, soft_wrap=True)
-
-    if table.title:
-        console.print(Text(printable(table.title), "bold"))
-    for number, chosen in enumerate(_parts(table, widths, console.width)):
+    console.print(Text(printable(table.title), "bold"))
+    for number, part in enumerate(table.cut_to([width + GAP for width in _widths(table)], console.width + GAP)):
         if number:
             console.print()
-        if table.groups:
-            console.print(Text(_group_line(table, chosen, widths), "bold"), soft_wrap=True)
-        line(chosen, [printable(table.columns[at].name) for at in chosen], ["bold"] * len(chosen))
-        console.print("─" * min(console.width, sum(widths[at] + GAP for at in chosen) - GAP), style="dim")
-        place = 0
-        for section in table.sections:
-            if section.heading:
-                console.print(Text(printable(section.heading), "cyan"))
-            for row in section.rows:
-                line(chosen, [columns[at][place] for at in chosen], ["bold" * row[at].best for at in chosen])
-                place += 1
+        _print_part(part, console)
     if table.legend:
         console.print(Text(printable(" ".join(table.legend)), "dim"))
 
 
-def _aligned(cells: list[Cell], numeric: bool) -> list[str]:
-    """Pad numbers on the right, so that their digits line up whatever follows them."""
-    texts = [printable(cell.text) + BEST * cell.best for cell in cells]
-    if not numeric:
-        return texts
-    tails = [len(text) - len(text.partition(" ±")[0].rstrip(MARKS)) for text in texts]
-    return [text + " " * (max(tails) - tail) for text, tail in zip(texts, tails, strict=True)]
+def _texts(table: Table) -> list[list[str]]:
+    """Each column's texts. Numbers are padded on the right, so that their digits line up whatever follows them."""
+    columns = []
+    for at, column in enumerate(table.columns):
+        texts = [printable(row[at].text) + BEST * row[at].best for row in table.rows]
+        after = [len(text) - len(text.partition(" ±")[0].rstrip(MARKS)) if column.numeric else 0 for text in texts]
+        columns.append([text + " " * (max(after) - length) for text, length in zip(texts, after, strict=True)])
+    return columns
 
 
-def _parts(table: Table, widths: list[int], room: int) -> list[list[int]]:
-    """Columns of one group stay together, as do a difference and its interval."""
-    keys, others = list(range(table.keys)), range(table.keys, len(widths))
-    parts = [list(keys)]
-    for _, run in groupby(
-        others, lambda at: table.columns[at].group or at - (table.columns[at].name == "95% interval")
-    ):
-        together = list(run)
-        if len(parts[-1]) > len(keys) and sum(widths[at] + GAP for at in parts[-1] + together) - GAP > room:
-            parts.append(list(keys))
-        parts[-1] += together
-    return parts
+def _widths(table: Table) -> list[int]:
+    widths = []
+    for column, texts in zip(table.columns, _texts(table), strict=True):
+        width = max(map(cell_len, [printable(column.name), *texts]))
+        widths.append(width if column.numeric else min(width, LONGEST_LABEL))
+    return widths
 
 
-def _group_line(table: Table, chosen: list[int], widths: list[int]) -> str:
-    spans = []
-    for name, run in groupby(chosen, lambda at: table.columns[at].group):
-        width = sum(widths[at] + GAP for at in run) - GAP
+def _print_part(table: Table, console: Console) -> None:
+    widths = _widths(table)
+
+    def line(texts: Sequence[str], bold: list[bool]) -> None:
+        for pieces in zip_longest(*map(chop_cells, texts, widths), fillvalue=""):
+            cells = []
+            for text, width, column, strong in zip(pieces, widths, table.columns, bold, strict=True):
+                padding = " " * (width - cell_len(text))
+                cells.append(Text(padding + text if column.numeric else text + padding, "bold" * strong))
+            console.print(Text(" " * GAP).join(cells), soft_wrap=True)
+
+    spans, remaining = [], iter(widths)
+    for name, length in table.groups:
+        width = sum(islice(remaining, length)) + GAP * (length - 1)
         spans.append(f" {printable(name)} ".center(width, "─") if name else " " * width)
-    return (" " * GAP).join(spans)
+    if spans:
+        console.print(Text((" " * GAP).join(spans), "bold"), soft_wrap=True)
+    line([printable(column.name) for column in table.columns], [True] * len(widths))
+    console.print("─" * min(console.width, sum(widths) + GAP * (len(widths) - 1)), style="dim")
+    texts = zip(*_texts(table), strict=True)
+    for section in table.sections:
+        console.print(Text(printable(section.heading), "cyan"))
+        for row in section.rows:
+            line(next(texts), [cell.best for cell in row])

@@ -21,9 +21,9 @@ i64: Any = np.int64
 u32: Any = np.uint32
 u64: Any = np.uint64
 
+# Full fastmath would assume that no NaN occurs, and hide a diverged fit.
+FAST_MATH = {"contract", "reassoc", "nsz"}
 OPTIONS = {
-    # Full fastmath would assume that no NaN occurs, and hide a diverged fit.
-    "fastmath": {"contract", "reassoc", "nsz"},
     "error_model": "numpy",
     "no_cfunc_wrapper": True,
     # No reference counting, which would otherwise surround every helper call in an inner loop.
@@ -31,13 +31,18 @@ OPTIONS = {
 }
 
 
+def _options(function: Callable[..., Any]) -> dict[str, Any]:
+    """A module that sets EXACT_MATH gets every operation as written, and so the same bits on every CPU."""
+    return OPTIONS | {"fastmath": False if function.__globals__.get("EXACT_MATH") else FAST_MATH}
+
+
 def kernel(function: F) -> F:
     """Compile a function that Python calls, and keep it on disk. It may close over integers, to specialise."""
-    dispatcher = numba.njit(nogil=True, **OPTIONS)(function)
+    dispatcher = numba.njit(nogil=True, **_options(function))(function)
     dispatcher._cache = KernelCache(dispatcher.py_func)
     return cast(F, dispatcher)
 
 
 def inline(function: F) -> F:
     """Compile a helper into the kernels that call it."""
-    return cast(F, numba.njit(forceinline=True, no_cpython_wrapper=True, **OPTIONS)(function))
+    return cast(F, numba.njit(forceinline=True, no_cpython_wrapper=True, **_options(function))(function))

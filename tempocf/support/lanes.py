@@ -109,10 +109,8 @@ def add_four(typing: Any, matrix: Any, row: Any, left: Any, right: Any) -> Any:
         data = context.make_array(signature.args[0])(context, builder, args[0]).data
         row = context.cast(builder, args[1], signature.args[1], types.intp)
         address = builder.gep(builder.bitcast(data, four.as_pointer()), [row], source_etype=four)
-        product = builder.fmul(*factors, flags=("contract",))
-        builder.store(
-            builder.fadd(builder.load(address, align=4, typ=four), product, flags=("contract",)), address, align=4
-        )
+        product = builder.fmul(*factors)
+        builder.store(builder.fadd(builder.load(address, align=4, typ=four), product), address, align=4)
 
     return types.void(matrix, row, left, right), build
 
@@ -124,7 +122,7 @@ def splat(typing: Any, number: Any) -> Any:
 
 @intrinsic
 def total(typing: Any, value: Any) -> Any:
-    """The lanes' sum, added in the same order on every CPU."""
+    """The lanes' sum."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         partial = args[0]
@@ -192,7 +190,7 @@ def _define_operator(symbol: Callable[..., Any], instruction: str) -> None:
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         operands = (_as_lanes(context, builder, *pair) for pair in zip(args, signature.args, strict=True))
-        return getattr(builder, instruction)(*operands, flags=("contract",))
+        return getattr(builder, instruction)(*operands)
 
     for operands in ((_LanesType, _LanesType), (_LanesType, types.Number), (types.Number, _LanesType)):
         lower_builtin(symbol, *operands)(build)

@@ -15,6 +15,8 @@ from tempocf.models.sgd import newcomer_rate
 from tempocf.support.jit import f32, i32, inline, kernel, u32, u64
 from tempocf.support.lanes import LANES, Lanes, load, prefetch, splat, store, total
 
+# Under the absolute loss one flipped sign grows into a different model, and a tuned setting may flip with it.
+EXACT_MATH = True
 # A step size is held for a run of updates, as long as t grows by less than this share.
 RATE_PRECISION = 1e-4
 LONGEST_RUN = 256
