@@ -38,7 +38,7 @@ def test_the_filter_and_smoother_match_a_gaussian_process(size, width):
     )
     users = Users(aligned_zeros(1, width), aligned_zeros(1, width, width), np.array([scale], np.float32))
     trace, prior = (
-        Trace(*np.zeros((3, count), np.float32)),
+        Trace(*np.zeros((4, count), np.float32)),
         (padded(prior_mean[None], 1, width), padded(root @ root.T, width, width)),
     )
     evidence = Evidence(rows, item_noise.astype(np.float32), padded(items, count, width))

@@ -64,7 +64,7 @@ class Sample:
         prior, scales, width = (prior[0][self.users], prior[1]), scales[self.users], len(prior[1])
 
         def forecasts(logs: np.ndarray) -> np.ndarray:
-            trace = np.zeros((3, len(self.rows)), np.float32)
+            trace = np.zeros((4, len(self.rows)), np.float32)
             users = Users(aligned_zeros(len(scales), width), aligned_zeros(1, width, width), scales)
             scratch = empty_scratch(width), aligned_zeros(0, width)
             run_filter(evidence, as_dynamics(logs), prior, users, (0, len(scales)), scratch, Trace(*trace))

@@ -126,11 +126,13 @@ class Users(NamedTuple):
 
 
 class Trace(NamedTuple):
-    """For each row: its forecast's error and variance, and the sum of its smoothed offsets."""
+    """For each row: its forecast's error and variance, the sum of its smoothed offsets, and its smoothed noise over
+    the noise's variance."""
 
     error: np.ndarray
     variance: np.ndarray
     offsets: np.ndarray
+    surprise: np.ndarray
 
 
 @kernel
@@ -194,4 +196,4 @@ def _smooth(
             store(work, ADJOINT, lane, load(work, KEPT, lane) * adjoint)
         lasting = total(explained) - mean[0, width - 1] - mean[0, width - 2] - mean[0, width - 3]
         noise = (scale * dynamics[OFFSETS, VARIANCE] + evidence.item_noise[row]) * surprise
-        trace.offsets[row] = rows.rating[row] - noise - lasting
+        trace.offsets[row], trace.surprise[row] = rows.rating[row] - noise - lasting, surprise

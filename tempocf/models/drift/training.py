@@ -56,7 +56,7 @@ class Training:
         self.units = np.array([mean, rating_spread(train, mean, context)])
         rows = by_user(train, self.threads)[0]
         self.rows = rows._replace(rating=(rows.rating - f32(mean)) / f32(self.units[1]))
-        # Both hold the ratings net of the offsets.
+
         self.by_user = Sparse(rows.starts, rows.item, self.rows.rating.copy())
         self.by_item, self.places = transposed(self.by_user, train.n_items, self.threads)
         self.user_counts, self.item_counts = np.diff(rows.starts), np.diff(self.by_item.starts)
@@ -74,6 +74,8 @@ class Training:
             for count in (train.n_users, train.n_items)
         )
         self.users.weight[:] = 1 / STARTING_NOISE
+        # The users and their ratings as the items see them; `_filter` says why that differs.
+        self.raters, self.item_targets = self.users._replace(weight=self.users.weight.copy()), self.rows.rating.copy()
         self._start_from_residuals(
             *((offsets / self.units[1]).astype(np.float32) for offsets in (user_offsets, item_offsets))
         )
@@ -86,7 +88,7 @@ class Training:
         self.evidence = Evidence(
             self.rows._replace(rating=np.empty_like(rows.rating)), np.empty_like(rows.rating), self.items.mean
         )
-        self.trace = Trace(*np.empty((3, len(train)), np.float32))
+        self.trace = Trace(*np.empty((4, len(train)), np.float32))
 
     def _start_from_residuals(self, user_bias: np.ndarray, item_bias: np.ndarray) -> None:
         """Singular vectors start the factors near axes on which posteriors are uncorrelated, and need no seed."""
@@ -103,7 +105,7 @@ class Training:
     def run(self, sweeps: int) -> State:
         for sweep in range(1, sweeps + 1):
             for ratings, other, prior, own in (
-                (self.by_item, self.users, self.item_prior, self.items),
+                (self.by_item, self.raters, self.item_prior, self.items),
                 (self.by_user, self.items, self.user_prior, self.users),
             ):
                 prior.update(
@@ -116,7 +118,7 @@ class Training:
     def _filter(self, steps: int, last: bool) -> None:
         rows, trace, scales = self.rows, self.trace, self.filtered.user_scales
         over_groups(
-            lambda *block: _leave_out(rows, self.by_user.value, self.users, self.items, block, self.evidence),
+            lambda *block: _leave_out(rows, self.item_targets, self.raters, self.items, block, self.evidence),
             rows.starts,
             self.threads,
         )
@@ -130,19 +132,22 @@ class Training:
             counts, span = self.user_counts[first:stop], slice(rows.starts[first], rows.starts[stop])
             scratch = empty_scratch(self.width), aligned_zeros(0 if last else counts.max(), self.width)
             run_filter(self.evidence, dynamics, prior, self.filtered, (first, stop), scratch, trace)
-            if not last:
-                self.by_user.value[span] = rows.rating[span] - trace.offsets[span]
-                surprise = np.add.reduceat(
-                    trace.error[span] ** 2 / trace.variance[span], rows.starts[first:stop] - span.start
-                )
-                scales[first:stop] = (SCALE_PRIOR_RATINGS + scales[first:stop] * surprise) / (
-                    SCALE_PRIOR_RATINGS + counts
-                )
+            if last:
+                return
+            self.by_user.value[span] = rows.rating[span] - trace.offsets[span]
+            starts, noise = rows.starts[first:stop] - span.start, dynamics[OFFSETS, VARIANCE] * scales[first:stop]
+            # An item is told each rating with the uncertainty of its user's state, and with its noise scaled up to
+            # match. Its mean stays right, and its variance stops shrinking where users have few ratings.
+            wider = np.add.reduceat(trace.variance[span] - self.evidence.item_noise[span], starts) / counts
+            self.item_targets[span] = self.by_user.value[span] + (wider - noise).repeat(counts) * trace.surprise[span]
+            self.raters.weight[first:stop] = 1 / wider
+            misfit = np.add.reduceat(trace.error[span] ** 2 / trace.variance[span], starts)
+            scales[first:stop] = (SCALE_PRIOR_RATINGS + scales[first:stop] * misfit) / (SCALE_PRIOR_RATINGS + counts)
 
         over_groups(filter_users, rows.starts, self.threads)
         if not last:
             self.users.weight[:] = 1 / (dynamics[OFFSETS, VARIANCE] * scales)
-            self.by_item = self.by_item._replace(value=scattered(self.by_user.value, self.places, self.threads))
+            self.by_item = self.by_item._replace(value=scattered(self.item_targets, self.places, self.threads))
 
     def _padded(self, covariance: np.ndarray) -> np.ndarray:
         matrix = aligned_zeros(self.width, self.width)
