@@ -36,7 +36,8 @@ def model(train: str, test: str, settings: dict[str, Any], repeats: int) -> dict
     """Everything that a model can do, on a split's files. Kernels are loaded first, on a few rows."""
     ratings = tempocf.load(train, ties="file")
     [fold] = tempocf.split(ratings, "files", test_file=test)
-    pairs = pl.read_csv(test, schema_overrides={"user": pl.String, "item": pl.String}).select("user", "item")
+    pairs = pl.read_csv(test, columns=["user", "item"]).rechunk()
+    text_pairs = pairs.cast(pl.String)
     newest = tempocf.to_frame(fold.test.take(slice(1000)))
     small = tempocf.fit(ratings.take(slice(500)), **settings)
     small.predict(pairs.head()), small.recommend(), small.update(newest)
@@ -45,6 +46,7 @@ def model(train: str, test: str, settings: dict[str, Any], repeats: int) -> dict
     times["fit_s"], fitted = fastest(lambda: tempocf.fit(fold, threads=THREADS, **settings), repeats)
     times["predict_s"], _ = fastest(lambda: fitted.model.predict(fold.test.without_ratings()), repeats)
     times["predict_ids_s"], predicted = fastest(lambda: fitted.predict(pairs), repeats)
+    times["predict_text_s"], _ = fastest(lambda: fitted.predict(text_pairs), repeats)
     times["top_s"], _ = fastest(fitted.recommend, repeats)
     copies = [copy.deepcopy(fitted) for _ in range(repeats)]
     times["update_s"], _ = fastest(lambda: copies.pop().update(newest), repeats)

@@ -44,6 +44,7 @@ def factors() -> str:
         line("Fit `mf`", mf["fit_s"], "own `multiplicative`, order 1", mm["fit_s"]),
         line("Predict the test rows, from ids", mf["predict_ids_s"], "Cornac", cornac["predict_s"]),
         line("Predict the test rows, from ids", mf["predict_ids_s"], "Surprise", surprise["predict_s"]),
+        line("The same, from ids as text", mf["predict_text_s"], "Cornac, from integers", cornac["predict_s"]),
         line("Top 10 for all users", mf["top_s"], "Cornac", cornac["top_s"]),
         line("Top 10 for all users", mf["top_s"], "blocked numpy", cornac["numpy_top_s"]),
     ])  # fmt: skip

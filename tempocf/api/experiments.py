@@ -5,43 +5,49 @@ import os
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
+from tempocf.data.load import load
 from tempocf.experiment.document import Document
-from tempocf.experiment.execution import Execution
 from tempocf.experiment.folder import OutputFolder
 from tempocf.experiment.plan import Plan, make_plan
 from tempocf.experiment.run_folder import STORE, file_names, write_run
-from tempocf.experiment.runner import Run, Runner
-from tempocf.experiment.store import TrialStore
-from tempocf.experiment.workers import Workers
 from tempocf.report.records import records
 from tempocf.support.extras import require_extra
 from tempocf.support.machine import thread_count
 from tempocf.support.progress import progress
+from tempocf.support.threads import in_background
+
+if TYPE_CHECKING:
+    from tempocf.experiment.runner import Run
 
 
-def _workers(threads: int | None, scheduler: str | None) -> Workers:
-    if scheduler is None:
-        return Workers(thread_count(threads))
-    require_extra("cluster", "a scheduler")
-    from tempocf.experiment.cluster import Cluster
-
-    return Cluster(scheduler)
-
-
-def run_plan(plan: Plan, folder: OutputFolder | None, threads: int | None, scheduler: str | None, fresh: bool) -> Run:
+def run_plan(plan: Plan, folder: OutputFolder | None, threads: int | None, scheduler: str | None, fresh: bool) -> "Run":
     """Compute the trials that the folder's store lacks. The caller writes the results."""
+    threads, first = thread_count(threads), plan.config.data
     if folder:
         folder.claim(file_names(plan))
+    if scheduler:
+        require_extra("cluster", "a scheduler")
+    # Importing numba takes about as long as reading a million ratings, so the two overlap.
+    loading = {first: in_background(load, first)} if threads > 1 else {}
+    from tempocf.experiment.execution import Execution
+    from tempocf.experiment.runner import Runner
+    from tempocf.experiment.store import TrialStore
+    from tempocf.experiment.workers import Workers
+
+    if scheduler:
+        from tempocf.experiment.cluster import Cluster
+
     with (
-        closing(_workers(threads, scheduler)) as workers,
+        closing(Cluster(scheduler) if scheduler else Workers(threads)) as workers,
         closing(TrialStore(folder.path / STORE if folder else None, fresh)) as store,
         progress(plan.name, plan.trial_count, "trials") as bar,
     ):
-        return Runner(plan, Execution(workers, store), bar).run()
+        runner = Runner(plan, Execution(workers, store), bar)
+        return runner.run(lambda data: loading.pop(data).result() if data in loading else load(data))
 
 
 def run(

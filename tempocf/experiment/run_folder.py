@@ -1,6 +1,7 @@
 """The files that a run leaves."""
 
 import json
+from typing import TYPE_CHECKING
 
 import polars as pl
 
@@ -9,8 +10,10 @@ from tempocf.experiment import yaml_text
 from tempocf.experiment.folder import OutputFolder
 from tempocf.experiment.plan import Plan
 from tempocf.experiment.results import RESULTS, describe
-from tempocf.experiment.runner import Run
 from tempocf.models.registry import parse_settings
+
+if TYPE_CHECKING:
+    from tempocf.experiment.runner import Run
 
 STORE = "trials.sqlite"
 LAST_FOLD = "They were chosen in the last fold, on rows that other folds test, so scores on those folds flatter them."
@@ -27,7 +30,7 @@ def file_names(plan: Plan) -> list[str]:
     return [RESULTS, "manifest.json", "resolved.yaml", "trials.parquet", *winner_names(plan)]
 
 
-def write_run(folder: OutputFolder, plan: Plan, run: Run) -> None:
+def write_run(folder: OutputFolder, plan: Plan, run: "Run") -> None:
     folder.write_text(RESULTS, run.results.to_json())
     folder.write_text("manifest.json", json.dumps(run.results.manifest, indent=1) + "\n")
     folder.write_text("resolved.yaml", _resolved(plan))

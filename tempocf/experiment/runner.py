@@ -1,5 +1,6 @@
 """Running a plan: each data set and split once, all of its cells together, and then the comparisons."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -7,7 +8,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from tempocf.data.load import load
+from tempocf.data.load import Loaded
+from tempocf.data.settings import DataSettings
 from tempocf.evaluation.ranking import relevance_threshold
 from tempocf.evaluation.settings import higher_is_better
 from tempocf.evaluation.significance import Bootstrap
@@ -68,7 +70,7 @@ class Runner:
         self.splits: list[dict[str, Any]] = []
         self.measured: dict[int, dict[str, Measured]] = {id(point): {} for point in plan.points}
 
-    def run(self) -> Run:
+    def run(self, load: Callable[[DataSettings], Loaded]) -> Run:
         for by_split in _by_data_and_split(self.plan.points):
             data = by_split[0][0].config.data
             loaded = load(data)

@@ -1,7 +1,10 @@
 """Threads over disjoint blocks of work. Blocks never depend on the thread count, and so results never do."""
 
+import os
+from collections import deque
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
 from itertools import pairwise
 from typing import TypeVar
 
@@ -13,17 +16,43 @@ R = TypeVar("R")
 # Below this many elementary steps, a block costs more to hand out than to run.
 SMALLEST_BLOCK = 100_000
 MOST_BLOCKS = 64
+MOST_HELPERS = 256
+
+
+@cache
+def _helpers(process: int) -> ThreadPoolExecutor:
+    """Threads start as they are needed, and stay: a new one takes milliseconds to reach a free core."""
+    return ThreadPoolExecutor(MOST_HELPERS)
+
+
+def in_background(work: Callable[[T], R], task: T) -> Future[R]:
+    return _helpers(os.getpid()).submit(work, task)
 
 
 def run_each(work: Callable[[T], R], tasks: Iterable[T], threads: int) -> list[R]:
-    tasks = list(tasks)
-    if threads == 1 or len(tasks) < 2:
-        return [work(task) for task in tasks]
-    pool = ThreadPoolExecutor(threads)
+    """The caller works too, so a task may itself call this without waiting for a helper."""
+    waiting, results = deque(enumerate(tasks)), {}
+
+    def drain() -> None:
+        try:
+            while (next_task := _take(waiting)) is not None:
+                results[next_task[0]] = work(next_task[1])
+        finally:
+            waiting.clear()
+
+    helpers = [_helpers(os.getpid()).submit(drain) for _ in range(min(threads, len(waiting)) - 1)]
+    drain()
+    for helper in helpers:
+        if not helper.cancel():
+            helper.result()
+    return [results[place] for place in range(len(results))]
+
+
+def _take(waiting: deque[T]) -> T | None:
     try:
-        return list(pool.map(work, tasks))
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+        return waiting.popleft()
+    except IndexError:
+        return None
 
 
 def even_bounds(cumulative_cost: np.ndarray, parts: int) -> np.ndarray:

@@ -32,7 +32,7 @@ class Selection:
 class Grid:
     """`scan(positions, first_line, width)` gives `line`, `overlong` and one column for each key of `positions`.
 
-    Columns are text, but for a typed source's Datetime and integer times. Blank rows are left out.
+    Columns are text, but for a typed source's Enum ids and its times. Blank rows are left out.
     """
 
     layout: str

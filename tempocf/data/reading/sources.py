@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from tempocf.data.reading.delimited import (
@@ -152,6 +153,8 @@ def _typed_column(frame: Any, position: int, role: str) -> pl.Series:
         raise InputError(
             f'column "{frame.columns[position]}" is float32, which has lost the times\' last digits; store it as int64'
         )
+    if role in ("user", "item") and column.dtype.is_integer() and not column.has_nulls():
+        return _integer_ids(column)
     if column.dtype == pl.Binary:
         return column.bin.encode("hex")
     if column.dtype == pl.Time:
@@ -162,6 +165,17 @@ def _typed_column(frame: Any, position: int, role: str) -> pl.Series:
         # A missing value turns pandas' integer ids into floats.
         return column.cast(pl.Float64).fill_nan(None).cast(pl.String).str.strip_suffix(".0")
     return column if role == "time" and column.dtype.is_integer() else column.cast(pl.String, strict=False)
+
+
+def _integer_ids(column: pl.Series) -> pl.Series:
+    """Ids in a narrow range are spelled once each, as an Enum, and not once a row."""
+    if column.is_empty() or not 0 <= column.min() <= column.max() <= 2 * len(column):  # type: ignore[operator]
+        return column.cast(pl.String)
+    numbers = column.cast(pl.Int64).to_numpy()
+    used = np.bincount(numbers) > 0
+    codes = (np.cumsum(used, dtype=np.uint32) - 1).take(numbers)
+    ids = pl.Series(np.flatnonzero(used)).cast(pl.String)
+    return ids.cast(pl.Enum(ids)).gather(codes)
 
 
 def _from_pandas(column: Any) -> pl.Series:

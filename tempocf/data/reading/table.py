@@ -107,7 +107,9 @@ def _collect(cells: pl.LazyFrame, settings: DataSettings) -> pl.DataFrame:
     """One streaming pass. Ids and ratings become categories, so that each distinct text is cleaned only once."""
     columns = [pl.col("overlong")]
     for role, kind in cells.drop("line", "overlong").collect_schema().items():
-        if role != "time":
+        if kind == pl.Enum:
+            columns.append(pl.col(role))
+        elif role != "time":
             columns.append(pl.col(role).fill_null("").cast(pl.Categorical(pl.Categories.random())))
         else:
             columns.append(pl.col(role) if kind == pl.Datetime else _whole_time(settings))
@@ -119,6 +121,8 @@ def _whole_time(settings: DataSettings) -> pl.Expr:
 
 
 def _categories(column: pl.Series) -> pl.Series:
+    if isinstance(column.dtype, pl.Enum):
+        return column.dtype.categories
     codes = pl.int_range(pl.lit(column).to_physical().max() + 1, dtype=pl.UInt32)
     return pl.select(codes.cat.to(column.dtype).cast(pl.String)).to_series()
 
