@@ -37,7 +37,7 @@ models:
   AM3: {<<: *common, kind: additive, order: 3, lag_rate: 1}
   MM3: {<<: *common, kind: multiplicative, order: 3, lag_rate: 1}
 
-evaluate: {metrics: [mae_warm, mae], seeds: 10, baseline: MF, tolerance: 0.002}
+evaluate: {metrics: [mae_warm, mae], seeds: 10, baseline: MF, tolerance: 0.0001}
 
 sweep:
   vary: {data.source: [ml-100k, ml-1m]}

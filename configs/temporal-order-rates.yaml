@@ -21,7 +21,7 @@ models:
   AM1: {<<: *common, kind: additive, order: 1, lag_rate: 1, lag_init: random}
   MM1: {<<: *common, kind: multiplicative, order: 1, lag_rate: 1}
 
-evaluate: {metrics: [mae_warm, mae], seeds: 10, baseline: MF, tolerance: 0.002}
+evaluate: {metrics: [mae_warm, mae], seeds: 10, baseline: MF, tolerance: 0.0001}
 
 sweep:
   vary:

@@ -29,7 +29,7 @@ models:
     search: leave-one-out
     pooling: 0
 
-evaluate: {metrics: [mae], seeds: 10, baseline: Classic, tolerance: 0.002}
+evaluate: {metrics: [mae], seeds: 10, baseline: Classic, tolerance: 0.001}
 
 sweep:
   vary:

@@ -72,6 +72,20 @@ def fit(path: str, settings: dict[str, Any], repeats: int) -> dict[str, Any]:
     return {"fit_s": seconds, "digest": digest, "pairs": int(np.square(np.bincount(fold.train.user)).sum())}
 
 
+def every_model(path: str, kinds: list[str]) -> dict[str, list[float]]:
+    [fold] = tempocf.split(tempocf.load(path), "per-user")
+    users, newest = fold.train.user_ids[:1000], tempocf.to_frame(fold.test.take(slice(1000)))
+
+    def steps(train: Any, test: Any, kind: str) -> list[float]:
+        seconds, fitted = fastest(lambda: tempocf.fit(train, kind, threads=THREADS), 1)
+        uses = lambda: fitted.predict(test), lambda: fitted.recommend(users), lambda: fitted.update(newest)
+        return [seconds, *(fastest(use, 1)[0] for use in uses)]
+
+    for kind in kinds:
+        steps(fold.train.take(slice(500)), newest, kind)
+    return {kind: steps(fold, fold.test, kind) for kind in kinds}
+
+
 def write_synthetic(path: str, long_ids: bool, **sizes: int) -> dict[str, Any]:
     frame = tempocf.to_frame(tempocf.load("synthetic", synthetic=sizes))
     if long_ids:

@@ -80,6 +80,12 @@ def commands() -> str:
     )
 
 
+def api() -> str:
+    columns = {name: own("every_model", 2, path=path, kinds=KINDS) for name, path in _real_and_large().items()}
+    cells = [[" / ".join(f"{seconds:.2g}" for seconds in column[kind]) for column in columns.values()] for kind in KINDS]
+    return markdown(["Fit / predict / list / update", *columns], [[f"`{kind}`", *row] for kind, row in zip(KINDS, cells, strict=True)])
+
+
 def growth() -> str:
     small, large = (synthetic_file(*SIZES[name]) for name in ("1M", "10M"))
     loads = [own("load", 2, path=path, repeats=3)["load_s"] for path in (small, large)]

@@ -1,0 +1,60 @@
+import os
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from helpers import ROOT, synthetic, write_ratings
+
+from tempocf.experiment.document import bundled_configs
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, *languages):
+    found = re.findall(r"^```(\w+)\n(.*?)^```", page.read_text(encoding="utf-8"), re.MULTILINE | re.DOTALL)
+    return [(language, code) for language, code in found if language in languages]
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "sh", "python")], ids=lambda page: page.name)
+def test_examples_run(page):
+    """A page's blocks run in order in one folder. A YAML block's first line names its file."""
+    write_ratings("ratings.csv", synthetic())
+    environment, names = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}, {}
+    for language, code in blocks(page, "yaml", "sh", "python"):
+        if language == "yaml":
+            Path(code.splitlines()[0].removeprefix("# ")).write_text(code)
+        elif language == "python":
+            exec(code, names)
+        else:
+            ran = subprocess.run(["bash", "-ec", code], env=environment, capture_output=True, text=True)
+            assert ran.returncode == 0, ran.stderr
+
+
+def test_sweeps_that_need_real_data_or_a_cluster_plan(cli):
+    """Those stand in `bash` blocks. CI runs the paper configs in full."""
+    lines = [line for page in PAGES for _, code in blocks(page, "bash") for line in code.splitlines()]
+    sweeps = [words[1:] for line in lines if (words := shlex.split(line, comments=True))[1:2] == ["sweep"]]
+    assert len(sweeps) >= 3
+    for words in sweeps:
+        assert words[1] in bundled_configs()
+        cli(*words, "--dry-run")
+
+
+def test_the_key_reference_is_current(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "scripts")
+    from key_reference import key_reference
+
+    assert key_reference() in (ROOT / "docs/configuration.md").read_text(encoding="utf-8"), "run scripts/update-docs"
+
+
+def test_links_lead_somewhere():
+    links = [(page, link) for page in PAGES for link in re.findall(r"\]\(([^)]+)\)", page.read_text(encoding="utf-8"))]
+    assert links
+    for page, link in links:
+        name, _, anchor = link.partition("#")
+        target = page.parent / name
+        assert target.is_file(), link
+        assert not anchor or re.search(rf"(?im)^#+ {anchor}$", target.read_text(encoding="utf-8")), link
