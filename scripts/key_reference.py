@@ -39,7 +39,9 @@ def _table(settings: type[BaseModel], without: Any = ()) -> str:
             empty = field.default_factory or field.default is None or field.default in ([], {})
             default = "required" if field.is_required() else "" if empty else f"`{inline(field.default)}`"
             choices = _choices(field.annotation)
-            listed = f" One of {', '.join(choices)}." if len(choices) > 1 else f" May be {choices[0]}." if choices else ""
+            listed = (
+                f" One of {', '.join(choices)}." if len(choices) > 1 else f" May be {choices[0]}." if choices else ""
+            )
             lines.append(f"| `{name}` | {default} | {field.description}{listed} |")
     return "\n".join(lines)
 
@@ -53,5 +55,7 @@ def key_reference() -> str:
     for settings, names in kinds.items():
         parent = settings.__mro__[1]
         inherited = f"The keys of `{kinds[parent][0]}`, and:\n\n" if parent in kinds else ""
-        parts.append(f"#### kind: {', '.join(names)}\n\n{inherited}{_table(settings, vars(parent)['__pydantic_fields__'])}")
+        parts.append(
+            f"#### kind: {', '.join(names)}\n\n{inherited}{_table(settings, vars(parent)['__pydantic_fields__'])}"
+        )
     return "\n\n".join(parts)

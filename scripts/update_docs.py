@@ -44,7 +44,10 @@ def verdicts(results: Results) -> Table:
     for claim in results.claims:
         cases = {describe(case["vary"]): case for case in claim["cases"]}
         found = [cases.get(place) for place in places]
-        texts = [f"{case['verdict']}: {layout.signed(case['value'])} {layout.span(case['interval'])}" if case else "" for case in found]
+        texts = [
+            f"{case['verdict']}: {layout.signed(case['value'])} {layout.span(case['interval'])}" if case else ""
+            for case in found
+        ]
         rows.append([Cell(claim["text"] + f" (margin {claim['margin']})" * bool(claim["margin"])), *map(Cell, texts)])
     columns = [Column(name, numeric=False) for name in ("Claim, with its estimate and 95% interval", *places)]
     return Table("", columns, [Section("", rows)])
@@ -57,7 +60,9 @@ def headline(results: Results) -> Table:
             rows = [row for row in results.results if list(row.vary.values()) == [source, split, feedback]]
             columns.append(Column(f"{source}, {split}, {feedback}"))
             cells.append([layout.measured(replace(row, runs=1), "mae", rows) for row in rows])
-    return Table("", columns, [Section("", [[Cell(row.model), *line] for row, *line in zip(rows, *cells, strict=True)])])
+    return Table(
+        "", columns, [Section("", [[Cell(row.model), *line] for row, *line in zip(rows, *cells, strict=True)])]
+    )
 
 
 def as_printed(table: Table) -> str:
@@ -69,7 +74,9 @@ def as_printed(table: Table) -> str:
 
 runs = {name: results_of(name) for name in ("temporal-order", *(name for name, _ in FIGURES.values()), "leaderboard")}
 for name in ("temporal-order", "temporal-order-literal", "time-weight-grouplens"):
-    replace_block(DOCS / "reproduction.md", name, "\n\n".join(table_markdown(make(runs[name])) for make in (pivot, verdicts)))
+    replace_block(
+        DOCS / "reproduction.md", name, "\n\n".join(table_markdown(make(runs[name])) for make in (pivot, verdicts))
+    )
 (DOCS / "figures").mkdir(exist_ok=True)
 for figure, (name, wanted) in FIGURES.items():
     [plot] = (plot for plot in make_plots(runs[name]) if plot.name == wanted)

@@ -177,11 +177,12 @@ def lenskit_knn(bench: Bench) -> None:
 def similaripy_table(bench: Bench) -> None:
     import similaripy
 
-    by_item = bench.coded()[0].T.tocsr()
+    # As tempocf does, it starts from coded triples.
+    triples = bench.coded()[0]
     bench.timed(
         "fit_s",
         lambda: similaripy.cosine(
-            by_item, k=NEIGHBORS + 1, num_threads=bench.threads, verbose=False, format_output="csr"
+            triples.T.tocsr(), k=NEIGHBORS + 1, num_threads=bench.threads, verbose=False, format_output="csr"
         ),
     )
 

@@ -1,5 +1,7 @@
 """tempocf by itself, on large sets and odd shapes. Each function gives one table."""
 
+from functools import partial
+
 from benchmarks.harness import (
     WORK,
     Finished,
@@ -11,7 +13,7 @@ from benchmarks.harness import (
     synthetic_file,
     tempocf,
 )
-from benchmarks.peers import KINDS
+from benchmarks.peers import KINDS, in_turns
 
 SIZES = {"1M": (1_000_000, 6250, 8500), "10M": (10_000_000, 62_500, 27_000), "32M": (32_000_000, 200_000, 85_000)}
 SHAPES = {
@@ -82,8 +84,13 @@ def commands() -> str:
 
 def api() -> str:
     columns = {name: own("every_model", 2, path=path, kinds=KINDS) for name, path in _real_and_large().items()}
-    cells = [[" / ".join(f"{seconds:.2g}" for seconds in column[kind]) for column in columns.values()] for kind in KINDS]
-    return markdown(["Fit / predict / list / update", *columns], [[f"`{kind}`", *row] for kind, row in zip(KINDS, cells, strict=True)])
+    cells = [
+        [" / ".join(f"{seconds:.2g}" for seconds in column[kind]) for column in columns.values()] for kind in KINDS
+    ]
+    return markdown(
+        ["Fit / predict / list / update", *columns],
+        [[f"`{kind}`", *row] for kind, row in zip(KINDS, cells, strict=True)],
+    )
 
 
 def growth() -> str:
@@ -92,10 +99,10 @@ def growth() -> str:
     rows = [
         ["Load, on two threads", f"{loads[0]:.2f}", f"{loads[1]:.2f}", f"{loads[1] / loads[0]:.1f}×", "10×", "", ""]
     ]
-    for kind, repeats in (("mf", 5), ("time-weight", 2), ("drift", 1)):
-        few, one, two = (
-            own("fit", threads, path=path, settings={"kind": kind}, repeats=repeats)
-            for path, threads in ((small, 1), (large, 1), (large, 2))
+    for kind, rounds, repeats in (("mf", 3, 5), ("time-weight", 1, 1), ("drift", 1, 1)):
+        fit = partial(own, "fit", settings={"kind": kind}, repeats=repeats)
+        few, one, two = in_turns(
+            rounds, partial(fit, 1, path=small), partial(fit, 1, path=large), partial(fit, 2, path=large)
         )
         work = one["pairs"] / few["pairs"] if kind == "time-weight" else 10
         rows.append(

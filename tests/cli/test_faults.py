@@ -95,6 +95,10 @@ def test_a_kill_during_a_save_keeps_the_old_model(cli):
     )
     assert subprocess.run([sys.executable, "-c", code, model]).returncode == -signal.SIGKILL
     assert tempocf.load_model(model).settings["kind"] == "bias"
+    [abandoned] = Path(model).parent.glob("*.partial")
+    os.utime(abandoned, (0, 0))
+    tempocf.load_model(model).save(model)
+    assert not abandoned.exists()
 
 
 def test_no_file_of_the_users_is_replaced_unasked(cli):

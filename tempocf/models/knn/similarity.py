@@ -8,7 +8,7 @@ from tempocf.models.grouping import Sparse
 from tempocf.models.knn.settings import NeighborSettings
 from tempocf.models.selection import LOW_BITS, buffer_for, offer, take_best
 from tempocf.models.state import State
-from tempocf.support.jit import f32, inline, kernel, u32, u64
+from tempocf.support.jit import f32, i64, inline, kernel, u32, u64
 from tempocf.support.lanes import add_four, aligned_zeros
 from tempocf.support.machine import require_memory
 from tempocf.support.threads import over_groups
@@ -28,9 +28,11 @@ class Measure(NamedTuple):
 
 
 @inline
-def _take_similarity(measure: Measure, sums: np.ndarray, item: int, other: int) -> float:
-    """Turn the sums over two items' common raters into their similarity, and clear them."""
-    similarity = sums[other, PRODUCT] * measure.scale[item] * measure.scale[other]
+def _offer_similarity(
+    measure: Measure, sums: np.ndarray, item: int, other: int, keys: np.ndarray, size: int, least: float
+) -> tuple[int, float]:
+    """Turn the sums over two items' common raters into their similarity, clear them, and `offer` it."""
+    similarity = sums[other, PRODUCT] * measure.scale[u64(item)] * measure.scale[other]
     if sums.shape[1] > 1:
         raters = sums[other, RATERS]
         if measure.kind == PEARSON:
@@ -41,7 +43,9 @@ def _take_similarity(measure: Measure, sums: np.ndarray, item: int, other: int) 
         similarity *= raters / (raters + measure.shrinkage) if raters > 0 else f32(0)
         sums[other, OWN_SQUARES] = sums[other, OTHER_SQUARES] = sums[other, RATERS] = 0
     sums[other, PRODUCT] = 0
-    return similarity if other != item else f32(0)
+    if similarity >= least and i64(other) != item:
+        return offer(keys, size, measure.stored, least, similarity, i64(other))
+    return size, least
 
 
 @kernel
@@ -70,15 +74,14 @@ def _most_similar(
                         (value, f32(1), value, f32(1)),
                     )
         size, least = 0, f32(LEAST_SIMILARITY)
-        # Walking the pairs again, when they are few, keeps the time from growing with items².
-        few = pairs < len(sums)
-        for rater in range(items.starts[item], items.starts[item + 1] if few else items.starts[item] + 1):
-            user = items.column[rater] if few else 0
-            for entry in range(users.starts[user] if few else 0, users.starts[user + 1] if few else len(sums)):
-                other = u32(users.column[entry] if few else entry)
-                similarity = _take_similarity(measure, sums, item, other)
-                if similarity >= least:
-                    size, least = offer(keys, size, measure.stored, least, similarity, other)
+        if pairs >= len(sums):
+            for other in range(u64(len(sums))):
+                size, least = _offer_similarity(measure, sums, item, other, keys, size, least)
+        else:
+            # Walking the few pairs again keeps the time from growing with items².
+            for user in items.column[items.starts[item] : items.starts[item + 1]]:
+                for other in users.column[users.starts[user] : users.starts[user + 1]]:
+                    size, least = _offer_similarity(measure, sums, item, u64(other), keys, size, least)
         counts[item] = take_best(keys, size, measure.stored, out[written:])
         written += counts[item]
 
