@@ -124,6 +124,7 @@ def _step(
 @inline
 def _fetch_ahead(model: Factors, shape: Shape, record: np.ndarray) -> None:
     for lane in range(0, shape.width, LANES):
+        prefetch(model.user_factors, record[USER], lane)
         prefetch(model.item_factors, record[ITEM], lane)
         for lag in range(shape.lags):
             prefetch(model.lag_factors, record[PREVIOUS + lag], lag * shape.width + lane)

@@ -18,7 +18,7 @@ from tempocf.support.threads import even_bounds, over_groups, over_rows
 
 USER, ITEM, TARGET, PREVIOUS = range(4)
 # How many records before its turn a row's factors are fetched. That many spare records follow the last.
-AHEAD = 12
+AHEAD = 32
 SEGMENT_ROWS = 16_384
 GRID_SIDE = 8
 SMALLEST_GRID_ROWS = 2_000_000
