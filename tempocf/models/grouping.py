@@ -52,8 +52,8 @@ def _scatter(values: np.ndarray, places: np.ndarray, out: np.ndarray) -> None:
 
 def group_places(keys: np.ndarray, groups: int, threads: int) -> tuple[np.ndarray, np.ndarray]:
     """A stable counting sort: where each group starts, and where each row goes."""
-    parts = min(threads, len(row_blocks(len(keys))))
-    blocks = [slice(len(keys) * part // parts, len(keys) * (part + 1) // parts) for part in range(parts)]
+    blocks = row_blocks(len(keys), threads)
+    parts = len(blocks)
     places, cursors = np.empty(len(keys), np.int32), np.zeros((parts, groups), np.int64)
 
     def claim(part: int) -> None:

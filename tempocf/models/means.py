@@ -48,15 +48,15 @@ def offsets(totals: np.ndarray, damping: float) -> np.ndarray:
 
 def fit_means(train: Ratings, context: FitContext, damping: float = DAMPING, sweeps: int = SWEEPS) -> State:
     """Alternate item and user offsets. With no sweeps: plain means, the user's before the item's."""
-    parts = min(MOST_PARTIAL_SUMS, len(row_blocks(len(train))))
+    blocks = row_blocks(len(train), MOST_PARTIAL_SUMS)
 
     def totals_of(own: np.ndarray, size: int, other: np.ndarray, expected: np.ndarray) -> np.ndarray:
-        def part_totals(part: int) -> np.ndarray:
-            rows, totals = slice(len(own) * part // parts, len(own) * (part + 1) // parts), np.zeros((size, 2))
+        def part_totals(rows: slice) -> np.ndarray:
+            totals = np.zeros((size, 2))
             _add_residuals(own[rows], other[rows], train.rating[rows], expected, totals)
             return totals
 
-        first, *others = run_each(part_totals, range(parts), context.threads)
+        first, *others = run_each(part_totals, blocks, context.threads)
         for totals in others:
             first += totals
         return first

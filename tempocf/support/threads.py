@@ -72,8 +72,8 @@ def over_groups(work: Callable[[int, int], R], cumulative_cost: np.ndarray, thre
     return run_each(lambda block: work(*block), pairwise(bounds.tolist()), threads)
 
 
-def row_blocks(count: int) -> list[slice]:
-    parts = _block_count(count)
+def row_blocks(count: int, most: int = MOST_BLOCKS) -> list[slice]:
+    parts = min(most, _block_count(count))
     return [slice(count * part // parts, count * (part + 1) // parts) for part in range(parts)]
 
 
